@@ -1,0 +1,135 @@
+# shellcheck shell=bash
+# Shared by the scripts in tools/, .ci/ and test/install/.
+
+die() {
+	echo "error: $*" >&2
+	exit 1
+}
+
+# quietly CMD...: shows the output only if the command fails.
+quietly() {
+	local output
+	output=$("$@" 2>&1) && return
+	echo "$output" >&2
+	return 1
+}
+
+as_root() {
+	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# PostgreSQL refuses to run as root, so root hands its work to nobody.
+as_server_user() {
+	if ((EUID == 0)); then
+		(
+			# Stay in the working directory only if that user can reach it.
+			local drop=(setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups)
+			"${drop[@]}" test -x "$PWD" || cd /
+			exec "${drop[@]}" "$@"
+		)
+	else
+		"$@"
+	fi
+}
+
+give_to_server_user() {
+	((EUID != 0)) || chown -R "nobody:$(id -g nobody)" "$@"
+}
+
+# Sets $scratch to a new folder. It goes, with its servers, when the script ends.
+make_scratch() {
+	# Socket paths must be short, make can't take spaces, and root's own TMPDIR may
+	# be closed to the server's user.
+	local parent=${TMPDIR:-/tmp}
+	[[ $parent =~ ^/[[:alnum:]/._-]{1,50}$ ]] && as_server_user test -x "$parent" ||
+		parent=/tmp
+	scratch=$(mktemp -d "${parent%/}/bloom.XXXXXX")
+	trap remove_scratch EXIT
+	chmod 755 "$scratch"
+}
+
+remove_scratch() {
+	trap '' INT TERM HUP PIPE
+	local pid_file pg_ctl
+	pg_ctl=$("${PG_CONFIG:-pg_config}" --bindir)/pg_ctl
+	find "$scratch" -name postmaster.pid 2>/dev/null | while read -r pid_file; do
+		as_server_user "$pg_ctl" stop -m immediate -D "${pid_file%/*}" &>/dev/null || true
+	done || true
+	rm -rf "$scratch"
+}
+
+# copy_server PG_CONFIG ROOT: copies an installation to the same paths under ROOT
+# and prints the copy's bindir. The programs find their files relative to
+# themselves, and would follow a symbolic link back to the original.
+copy_server() {
+	local pg_config=$1 root=$2 bindir option dir program
+	bindir=$("$pg_config" --bindir)
+	mkdir -p "$root$bindir"
+	# By name, because bindir may be all of /usr/bin.
+	for program in "$bindir"/{postgres,initdb,psql,pgbench,pg_*} \
+		"$bindir"/{create,drop}{db,user} "$bindir"/{vacuum,reindex,cluster}db; do
+		[[ ! -e $program ]] || cp "$program" "$root$bindir" || return
+	done
+	for option in --pkglibdir --sharedir; do
+		dir=$("$pg_config" $option)
+		mkdir -p "$root$dir"
+		cp -RP "$dir/." "$root$dir" || return
+		[[ $("$root$bindir/pg_config" $option) -ef $root$dir ]] ||
+			die "the installation in $bindir is not relocatable"
+	done
+	dir=$("$pg_config" --includedir-server)
+	mkdir -p "$root${dir%/*}"
+	ln -s "$dir" "$root$dir"
+	echo "$root$bindir"
+}
+
+# start_server BINDIR DIR [NAME=VALUE...]: starts a new cluster in DIR, with those
+# variables in its environment, and points libpq at it.
+start_server() {
+	local bindir=$1 dir=$2
+	shift 2
+	# Only the folder's mode guards the socket: connections need no password.
+	mkdir -m 700 "$dir"
+	give_to_server_user "$dir"
+	export PGHOST=$dir PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
+	quietly as_server_user env LC_ALL=C "$bindir/initdb" -D "$dir/data" -U postgres \
+		--auth=trust --encoding=UTF8 --no-locale --no-sync || return
+	cat >>"$dir/data/postgresql.conf" <<-EOF
+		listen_addresses = ''
+		unix_socket_directories = '$dir'
+		fsync = off
+	EOF
+	quietly as_server_user env LC_ALL=C "$@" "$bindir/pg_ctl" start -D "$dir/data" \
+		-l "$dir/server.log" -o "${SERVER_OPTIONS:-}" </dev/null && return
+	cat "$dir/server.log" >&2
+	return 1
+}
+
+has_package() {
+	[[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+apt_get() {
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -y \
+		-o DPkg::Lock::Timeout=300 --no-install-recommends "$@" </dev/null >&2
+}
+
+# apt_install PACKAGE...: installs the missing ones, and creates no system cluster.
+apt_install() {
+	local package missing=() status=0
+	local setting=/etc/postgresql-common/createcluster.d/pg_bloom.conf
+	for package; do
+		has_package "$package" || missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+	echo "Installing ${missing[*]}" >&2
+	apt_get update || return
+	if [[ " ${missing[*]} " =~ \ postgresql-[0-9]+\  ]]; then
+		as_root mkdir -p "${setting%/*}"
+		echo 'create_main_cluster = false' | as_root tee $setting >/dev/null
+		apt_get install "${missing[@]}" || status=$?
+		as_root rm -f $setting
+		return $status
+	fi
+	apt_get install "${missing[@]}"
+}
