@@ -44,6 +44,9 @@ SERVER_H := $(wildcard $(shell $(PG_CONFIG) --includedir-server 2>/dev/null)/pos
 ifneq ($(and $(PGXS),$(SERVER_H)),)
 include $(PGXS)
 
+# PGXS names the awk of the machine that built the server.
+AWK = awk
+
 $(OBJS): $(wildcard src/*.h) bloom.control Makefile | deps
 
 build/exports.txt: $(OBJS)

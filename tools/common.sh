@@ -14,6 +14,19 @@ quietly() {
 	return 1
 }
 
+# The major version of PG_CONFIG's installation, or nothing if there is none.
+server_major() {
+	"${PG_CONFIG:-pg_config}" --version 2>/dev/null | sed 's/[^0-9]*\([0-9]*\).*/\1/' || true
+}
+
+# The caller's PGHOST, PGSERVICE and the like must not lead to another server.
+forget_libpq_settings() {
+	local variable
+	for variable in "${!PG@}"; do
+		[[ $variable == PG_* ]] || unset "$variable"
+	done
+}
+
 as_root() {
 	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
@@ -74,6 +87,10 @@ copy_server() {
 		dir=$("$pg_config" $option)
 		mkdir -p "$root$dir"
 		cp -RP "$dir/." "$root$dir" || return
+		# Conda's builds can't do that, but leave room after each path for a longer one.
+		[[ $("$root$bindir/pg_config" $option) -ef $root$dir ]] ||
+			perl -0777 -pi -e 'BEGIN { ($root, $dir) = splice @ARGV, 0, 2; $n = length $root }
+				s/\Q$dir\E\0{$n}(?=\0)/$root$dir/g' "$root" "$dir" "$root$bindir"/*
 		[[ $("$root$bindir/pg_config" $option) -ef $root$dir ]] ||
 			die "the installation in $bindir is not relocatable"
 	done
