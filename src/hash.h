@@ -1,0 +1,24 @@
+/*
+ * hash.h
+ *	  XXH64, the one hash function of the format.
+ */
+#ifndef BLOOM_HASH_H
+#define BLOOM_HASH_H
+
+#include <stdint.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "the filter format is little-endian, and this processor is not"
+#endif
+
+/* Flattened, so that the constant length folds XXH64 to five multiplications. */
+static inline __attribute__((flatten)) uint64_t
+bloom_hash_word(uint64_t word, uint64_t seed)
+{
+	return XXH64(&word, sizeof(word), seed);
+}
+
+#endif
