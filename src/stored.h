@@ -1,0 +1,48 @@
+/*
+ * stored.h
+ *	  From a Datum to a filter, reading no more of it than is needed.
+ */
+#ifndef BLOOM_STORED_H
+#define BLOOM_STORED_H
+
+#include "fmgr.h"
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+#include "format.h"
+
+/* A filter ready for probes.  It is valid until the next one is opened. */
+typedef struct BloomReader
+{
+	const BloomFilter *filter;
+	struct varlena *sliced; /* if set, filter is only the head of this */
+} BloomReader;
+
+/* The bound on the cache, in kilobytes. */
+extern int bloom_cache_size;
+
+extern const BloomFilter *bloom_stored_whole(Datum value);
+extern BloomFilter *bloom_stored_copy(Datum value, MemoryContext context);
+
+extern BloomReader bloom_reader_open_toasted(Datum datum, size_t nprobes);
+extern bool bloom_reader_contains_sliced(BloomReader reader, uint64 hash);
+extern void bloom_reader_probe(BloomReader reader, const uint64 *hashes, size_t n,
+							   bool *found);
+
+/* Opens a filter for that many probes, or with 0 for its head alone. */
+static inline BloomReader
+bloom_reader_open(Datum value, size_t nprobes)
+{
+	if (!VARATT_IS_EXTENDED(DatumGetPointer(value)))
+		return (BloomReader){(const BloomFilter *) DatumGetPointer(value), NULL};
+	return bloom_reader_open_toasted(value, nprobes);
+}
+
+static inline const BloomFilter *
+bloom_stored_head(Datum value)
+{
+	return bloom_reader_open(value, 0).filter;
+}
+
+#endif
