@@ -1,0 +1,15 @@
+/*
+ * aggargs.h
+ *	  The arguments of an aggregate that saw no rows.
+ */
+#ifndef BLOOM_AGGARGS_H
+#define BLOOM_AGGARGS_H
+
+#include "fmgr.h"
+#include "nodes/primnodes.h"
+
+extern List *bloom_aggregate_arguments(FunctionCallInfo final_call, Oid *aggregate);
+extern bool bloom_evaluate_without_row(FunctionCallInfo final_call, Expr *argument,
+									   NullableDatum *result);
+
+#endif

@@ -1,0 +1,137 @@
+/*
+ * bag.c
+ *	  All the hashes of an aggregate that sizes its filter at the end.
+ *
+ * Repeats are found among the hashes themselves, one partition at a time.  A
+ * filter of keys seen would need memory for the whole table, and could not
+ * name the keys that two workers have in common.
+ */
+#include "postgres.h"
+
+#include "libpq/pqformat.h"
+#include "miscadmin.h"
+
+#include "bag.h"
+#include "hashset.h"
+#include "spill.h"
+
+/* Several copies of a serialized state exist at once, so it must be small. */
+#define MAX_SENT_BYTES (Min((uint64) work_mem * 1024 / 4, (uint64) 16 * 1024 * 1024))
+
+typedef struct RepeatSearch
+{
+	BloomHashSet seen;
+	uint64 *found;
+	BloomSpool *repeats;
+} RepeatSearch;
+
+static void
+add_for_repeats(void *bag, const uint64 *hashes, size_t n)
+{
+	for (size_t i = 0; i < n; i++)
+		bloom_bag_add(bag, hashes[i], true);
+}
+
+void
+bloom_bag_split(BloomBag *bag)
+{
+	BloomSpool unsplit = bag->first;
+
+	bag->partitions =
+		MemoryContextAlloc(unsplit.context, BLOOM_PARTITIONS * sizeof(BloomSpool));
+	bag->first = (BloomSpool){.context = unsplit.context};
+	for (int i = 0; i < BLOOM_PARTITIONS; i++)
+		bag->partitions[i] = bag->first;
+	bloom_spool_read(&unsplit, add_for_repeats, bag);
+}
+
+static int
+count_spools(const BloomBag *bag)
+{
+	return bag->partitions ? BLOOM_PARTITIONS : 1;
+}
+
+static BloomSpool *
+nth_spool(const BloomBag *bag, int n)
+{
+	return bag->partitions ? &bag->partitions[n]
+						   : unconstify(BloomSpool *, &bag->first);
+}
+
+static uint64
+count_hashes(const BloomBag *bag)
+{
+	uint64 count = 0;
+
+	for (int i = 0; i < count_spools(bag); i++)
+		count += bloom_spool_length(nth_spool(bag, i));
+	return count;
+}
+
+void
+bloom_bag_serialize(BloomBag *bag, StringInfo out, MemoryContext query_context)
+{
+	bool too_large = count_hashes(bag) * sizeof(uint64) > MAX_SENT_BYTES;
+	bool on_disk = false;
+
+	pq_sendbyte(out, bag->partitions != NULL);
+	for (int i = 0; i < count_spools(bag); i++)
+	{
+		if (too_large)
+			bloom_spool_flush(nth_spool(bag, i));
+		on_disk |= bloom_spool_serialize(nth_spool(bag, i), out);
+	}
+	if (on_disk)
+		bloom_spill_hand_over(query_context);
+}
+
+/* Adds the hashes of a serialized bag. */
+void
+bloom_bag_deserialize(BloomBag *bag, StringInfo in, bool for_repeats)
+{
+	bool is_split = pq_getmsgbyte(in);
+
+	if (for_repeats && !is_split)
+	{
+		BloomSpool unsplit = {.context = CurrentMemoryContext};
+
+		bloom_spool_deserialize(&unsplit, in);
+		bloom_spool_read(&unsplit, add_for_repeats, bag);
+		return;
+	}
+
+	if (is_split && !bag->partitions)
+		bloom_bag_split(bag);
+	for (int i = 0; i < count_spools(bag); i++)
+		bloom_spool_deserialize(nth_spool(bag, i), in);
+}
+
+static void
+search_chunk(void *arg, const uint64 *hashes, size_t n)
+{
+	RepeatSearch *search = arg;
+	size_t nfound = bloom_hashset_add(&search->seen, hashes, n, search->found);
+
+	for (size_t i = 0; i < nfound; i++)
+		bloom_spool_append(search->repeats, search->found[i]);
+}
+
+/* Appends every occurrence of a hash but its first. */
+void
+bloom_bag_find_repeats(const BloomBag *bag, BloomSpool *repeats)
+{
+	uint64 count = count_hashes(bag);
+	RepeatSearch search = {
+		.found = palloc(Min(count, BLOOM_CHUNK_HASHES) * sizeof(uint64)),
+		.repeats = repeats,
+	};
+
+	bloom_hashset_init(&search.seen, count / count_spools(bag));
+	for (int i = 0; i < count_spools(bag); i++)
+	{
+		if (i > 0)
+			bloom_hashset_clear(&search.seen);
+		bloom_spool_read(nth_spool(bag, i), search_chunk, &search);
+	}
+	pfree(search.seen.slots);
+}
