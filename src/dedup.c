@@ -1,0 +1,285 @@
+/*
+ * dedup.c
+ *	  What the two table functions share.
+ *
+ * They write SQL and run it as the caller, so privileges, row security and
+ * triggers all apply.  Every name in it is qualified.  That makes search_path
+ * harmless without changing it under the table's own triggers and defaults.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "tcop/utility.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+
+#include "dedup.h"
+#include "keytype.h"
+
+/* The aggregates take three options and a state besides the fields. */
+#define MAX_FILTER_COLUMNS (FUNC_MAX_ARGS - 4)
+
+void
+bloom_require_argument(FunctionCallInfo fcinfo, int argno, const char *name)
+{
+	if (PG_ARGISNULL(argno))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("%s must not be null", name));
+}
+
+Relation
+bloom_open_relation(Oid relid)
+{
+	Relation relation = try_relation_open(relid, AccessShareLock);
+
+	if (relation == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u does not exist", relid));
+	return relation;
+}
+
+char *
+bloom_relation_name(Relation relation)
+{
+	return quote_qualified_identifier(
+		get_namespace_name(RelationGetNamespace(relation)),
+		RelationGetRelationName(relation));
+}
+
+static Form_pg_attribute
+match_column(Relation relation, const char *name,
+			 int (*compare)(const char *, const char *))
+{
+	for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
+
+		/* A copy, since taking a lock may rebuild the relation's description. */
+		if (!column->attisdropped && compare(NameStr(column->attname), name) == 0)
+			return memcpy(palloc0(sizeof(*column)), column, ATTRIBUTE_FIXED_PART_SIZE);
+	}
+	return NULL;
+}
+
+Form_pg_attribute
+bloom_find_column(Relation relation, const char *name)
+{
+	return match_column(relation, name, strcmp);
+}
+
+Form_pg_attribute
+bloom_require_column(Relation relation, const char *name)
+{
+	Form_pg_attribute column = bloom_find_column(relation, name);
+
+	if (column)
+		return column;
+	column = match_column(relation, name, pg_strcasecmp);
+	ereport(
+		ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+		errmsg("column \"%s\" of relation \"%s\" does not exist", name,
+			   RelationGetRelationName(relation)),
+		column ? errhint("Perhaps you meant \"%s\": case matters here.",
+						 NameStr(column->attname))
+		: strpbrk(name, ",\" ")
+			? errhint("Give each name as it is, without SQL quotes: ARRAY['a', 'b'].")
+			: 0);
+}
+
+Form_pg_attribute
+bloom_require_sortable(Relation relation, const char *name)
+{
+	Form_pg_attribute column = bloom_require_column(relation, name);
+
+	if (!OidIsValid(lookup_type_cache(column->atttypid, TYPECACHE_LT_OPR)->lt_opr))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+				errmsg("values of column \"%s\" cannot be compared", name),
+				errdetail("Type %s has no default btree operator class.",
+						  format_type_be(column->atttypid)));
+	return column;
+}
+
+static void
+resolve_key(BloomTable *table, ArrayType *names)
+{
+	Bitmapset *seen = NULL;
+	Datum *elements;
+	int count;
+
+	/* Without a place for null flags, this refuses a NULL element. */
+	deconstruct_array(names, TEXTOID, -1, false, TYPALIGN_INT, &elements, NULL, &count);
+	if (count == 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("key_columns must name at least one column"));
+
+	table->key = NIL;
+	table->can_filter = count <= MAX_FILTER_COLUMNS;
+	for (int i = 0; i < count; i++)
+	{
+		Form_pg_attribute column =
+			bloom_require_sortable(table->relation, TextDatumGetCString(elements[i]));
+
+		if (bms_is_member(column->attnum, seen))
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+					errmsg("column \"%s\" appears twice in key_columns",
+						   NameStr(column->attname)));
+		seen = bms_add_member(seen, column->attnum);
+		table->key = lappend(table->key, column);
+		table->can_filter &= bloom_type_is_hashable(column->atttypid);
+	}
+}
+
+/* Only a local table can be kept from other writers. */
+static void
+require_local_table(Oid relid)
+{
+	char relkind = get_rel_relkind(relid);
+
+	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a local table", get_rel_name(relid)),
+				errdetail_relkind_not_supported(relkind));
+}
+
+/* Opens the table in the function's first argument. */
+void
+bloom_table_open(BloomTable *table, FunctionCallInfo fcinfo, int key_argno)
+{
+	bloom_require_argument(fcinfo, 0, "the table");
+	bloom_require_argument(fcinfo, key_argno, "key_columns");
+
+	table->relation = bloom_open_relation(PG_GETARG_OID(0));
+	require_local_table(PG_GETARG_OID(0));
+	table->name = bloom_relation_name(table->relation);
+	table->extension_schema = quote_identifier(
+		get_namespace_name(get_func_namespace(fcinfo->flinfo->fn_oid)));
+	resolve_key(table, PG_GETARG_ARRAYTYPE_P(key_argno));
+}
+
+/*
+ * Waits for other writers to finish and keeps them out until the transaction
+ * ends.  A statement that starts afterwards sees every row there will be.
+ */
+void
+bloom_table_exclude_writers(BloomTable *table, AclMode privilege)
+{
+	Oid relid = RelationGetRelid(table->relation);
+	ListCell *cell;
+
+	PreventCommandIfReadOnly(privilege == ACL_INSERT ? "INSERT" : "DELETE");
+	if (IsolationUsesXactSnapshot())
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("exact deduplication needs the READ COMMITTED isolation level"),
+			errdetail("At this level, rows that others commit after the transaction's "
+					  "first query would not be seen."),
+			errhint("Start with BEGIN ISOLATION LEVEL READ COMMITTED."));
+
+	/* Who may not write must not get to block those who may. */
+	if (pg_class_aclcheck(relid, GetUserId(), privilege) != ACLCHECK_OK &&
+		pg_attribute_aclcheck_all(relid, GetUserId(), privilege, ACLMASK_ANY) !=
+			ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE,
+					   RelationGetRelationName(table->relation));
+
+	LockRelationOid(relid, ShareRowExclusiveLock);
+	foreach(cell, find_all_inheritors(relid, ShareRowExclusiveLock, NULL))
+		require_local_table(lfirst_oid(cell));
+}
+
+/* alias.a, alias.b */
+char *
+bloom_column_list(const char *alias, List *columns)
+{
+	StringInfoData list;
+	ListCell *cell;
+
+	initStringInfo(&list);
+	foreach(cell, columns)
+		appendStringInfo(
+			&list, "%s%s%s", list.len > 0 ? ", " : "", alias,
+			quote_identifier(NameStr(((Form_pg_attribute) lfirst(cell))->attname)));
+	return list.data;
+}
+
+/*
+ * A condition that the key of the table, aliased t, may be in a filter built by
+ * the aggregate.  The filter stays within maintenance_work_mem: with too many
+ * keys for that it lets more rows pass, and in the end all.
+ */
+char *
+bloom_probe_sql(const BloomTable *table, const char *aggregate, const char *filter_key,
+				const char *filter_from)
+{
+	if (!table->can_filter)
+		return "true";
+	return psprintf(
+		"%s.bloom_contains_fields((SELECT %s.%s_fields(0.005, NULL, %lld, %s)"
+		" FROM %s), %s) IS NOT FALSE",
+		table->extension_schema, table->extension_schema, aggregate,
+		maintenance_work_mem * 1024LL, filter_key, filter_from,
+		bloom_column_list("t.", table->key));
+}
+
+static void
+set_for_planning(const char *name, const char *value)
+{
+	(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+							 true, 0, false);
+}
+
+/* Plans now, so that the settings do not reach the table's triggers. */
+BloomStatement
+bloom_plan(const char *sql, ParserSetupHook setup, void *arg,
+		   const BloomPlannerSetting *setting)
+{
+	int level = NewGUCNestLevel();
+	BloomStatement statement;
+	CachedPlan *cached;
+
+	/* The cost counts branches that will not run, and compiling would not pay. */
+	set_for_planning("jit", "off");
+	if (setting)
+		set_for_planning(setting->name, setting->value);
+
+	statement =
+		(BloomStatement){SPI_prepare_params(sql, setup, arg, CURSOR_OPT_PARALLEL_OK)};
+	if (statement.plan == NULL)
+		elog(ERROR, "SPI_prepare_params failed: %s",
+			 SPI_result_code_string(SPI_result));
+	cached = SPI_plan_get_cached_plan(statement.plan);
+
+	/* A rule may have replaced the statement with nothing. */
+	if (cached->stmt_list != NIL &&
+		linitial_node(PlannedStmt, cached->stmt_list)->planTree)
+	{
+		Plan *top = linitial_node(PlannedStmt, cached->stmt_list)->planTree;
+
+		statement.cost = top->total_cost;
+		statement.rows = top->plan_rows;
+	}
+	ReleaseCachedPlan(cached, NULL);
+
+	AtEOXact_GUC(true, level);
+	return statement;
+}
+
+/* Runs with a new snapshot, and returns the number of rows changed. */
+uint64
+bloom_run(BloomStatement statement, DestReceiver *dest)
+{
+	SPIExecuteOptions options = {.dest = dest};
+	int status = SPI_execute_plan_extended(statement.plan, &options);
+
+	if (status < 0)
+		elog(ERROR, "SPI_execute_plan_extended failed: %s",
+			 SPI_result_code_string(status));
+	return SPI_processed;
+}

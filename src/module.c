@@ -1,0 +1,64 @@
+/*
+ * module.c
+ *	  Loading: the settings and the hooks.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "fmgr.h"
+#include "utils/guc.h"
+
+#include "kernel.h"
+#include "keytype.h"
+#include "scan.h"
+#include "spill.h"
+#include "stored.h"
+
+#if PG_VERSION_NUM >= 180000
+PG_MODULE_MAGIC_EXT(.name = "pg_bloom", .version = BLOOM_VERSION);
+#else
+PG_MODULE_MAGIC;
+#endif
+
+PGDLLEXPORT void _PG_init(void);
+
+static bool enable_simd;
+static char *kernel_name;
+
+static void
+choose_kernel(bool simd, void *extra)
+{
+	bloom_kernel = simd ? bloom_fastest_kernel() : &bloom_portable_kernel;
+}
+
+static const char *
+show_kernel(void)
+{
+	return bloom_kernel->name;
+}
+
+void
+_PG_init(void)
+{
+	DefineCustomIntVariable(
+		"pg_bloom.cache_size",
+		"Sets the memory for stored filters that a transaction probes.",
+		"One filter is kept even if it is larger.", &bloom_cache_size, 256 * 1024, 64,
+		MAX_KILOBYTES, PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomBoolVariable(
+		"pg_bloom.enable_scan", "Enables the planner's use of BloomScan.", NULL,
+		&bloom_enable_scan, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+	DefineCustomBoolVariable(
+		"pg_bloom.enable_simd", "Enables the processor's vector instructions.", NULL,
+		&enable_simd, true, PGC_USERSET, 0, NULL, choose_kernel, NULL);
+	DefineCustomStringVariable("pg_bloom.kernel", "Shows the instruction set in use.",
+							   NULL, &kernel_name, "", PGC_INTERNAL,
+							   GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE, NULL, NULL,
+							   show_kernel);
+	MarkGUCPrefixReserved("pg_bloom");
+
+	bloom_keytype_init();
+	bloom_scan_init();
+	bloom_spill_init();
+}

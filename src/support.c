@@ -1,0 +1,256 @@
+/*
+ * support.c
+ *	  What the planner is told about the functions.
+ *
+ * Besides estimates, this rewrites calls with a key of the form (a, b) to twins
+ * that take a and b as arguments.  The result is the same, and no tuple is
+ * built for each row only to be taken apart again.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "nodes/supportnodes.h"
+#include "optimizer/optimizer.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+#include "utils/syscache.h"
+
+#include "filter.h"
+#include "functions.h"
+#include "stored.h"
+#include "support.h"
+
+/* A filter pays when few rows pass: 1% that are really there, and 1% false. */
+#define DEFAULT_SELECTIVITY 0.02
+
+/* The twins of the aggregates start with fpp, capacity and max_bytes. */
+#define OPTION_ARGUMENTS 3
+
+/* If the expression is bloom_contains(), its twin or @>, returns its arguments. */
+List *
+bloom_probe_arguments(Node *expr, BloomKeyForm *form)
+{
+	List *arguments;
+	FmgrInfo function;
+	Oid funcid;
+
+	if (IsA(expr, FuncExpr))
+	{
+		funcid = ((FuncExpr *) expr)->funcid;
+		arguments = ((FuncExpr *) expr)->args;
+	}
+	else if (IsA(expr, OpExpr))
+	{
+		funcid = ((OpExpr *) expr)->opfuncid;
+		arguments = ((OpExpr *) expr)->args;
+	}
+	else
+		return NIL;
+
+	if (funcid < FirstNormalObjectId || !OidIsValid(get_func_support(funcid)))
+		return NIL;
+	fmgr_info(funcid, &function);
+	*form =
+		function.fn_addr == bloom_contains_fields ? BLOOM_KEY_FIELDS : BLOOM_KEY_VALUE;
+	return *form == BLOOM_KEY_FIELDS || function.fn_addr == bloom_contains ? arguments
+																		   : NIL;
+}
+
+static Selectivity
+probe_selectivity(PlannerInfo *root, List *arguments, int varRelid)
+{
+	Node *filter = estimate_expression_value(root, linitial(arguments));
+	const BloomFilter *head;
+	VariableStatData key;
+	bool is_guess;
+	double present;
+
+	if (!IsA(filter, Const))
+		return DEFAULT_SELECTIVITY;
+	if (((Const *) filter)->constisnull)
+		return 0;
+
+	examine_variable(root, lsecond(arguments), varRelid, &key);
+	present = 1 / get_variable_numdistinct(&key, &is_guess);
+	ReleaseVariableStats(key);
+
+	head = bloom_stored_head(((Const *) filter)->constvalue);
+	present = is_guess || list_length(arguments) > 2
+				  ? DEFAULT_SELECTIVITY / 2
+				  : Min(present * (double) bloom_filter_cardinality(head), 1);
+	return present + (1 - present) * bloom_filter_rate(head);
+}
+
+/* The estimator of the @> operator. */
+PG_FUNCTION_INFO_V1(bloom_contains_sel);
+Datum
+bloom_contains_sel(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(probe_selectivity((PlannerInfo *) PG_GETARG_POINTER(0),
+									   (List *) PG_GETARG_POINTER(2),
+									   PG_GETARG_INT32(3)));
+}
+
+/* The fields of a key that is written as a row, or NIL. */
+static List *
+row_fields(Node *key)
+{
+	RowExpr *row = (RowExpr *) key;
+	ListCell *cell;
+
+	if (!IsA(key, RowExpr) || row->row_typeid != RECORDOID ||
+		list_length(row->args) > FUNC_MAX_ARGS - 1 - OPTION_ARGUMENTS)
+		return NIL;
+
+	/* Sent to another server as an argument, a bare NULL could change its type. */
+	foreach(cell, row->args)
+	{
+		if (exprType(lfirst(cell)) == UNKNOWNOID)
+			return NIL;
+	}
+	return row->args;
+}
+
+/* The function's twin with these arguments, in the same schema. */
+static Oid
+find_twin(Oid function, const Oid *types, int ntypes)
+{
+	return GetSysCacheOid3(
+		PROCNAMEARGSNSP, Anum_pg_proc_oid,
+		CStringGetDatum(psprintf("%s_fields", get_func_name(function))),
+		PointerGetDatum(buildoidvector(types, ntypes)),
+		ObjectIdGetDatum(get_func_namespace(function)));
+}
+
+static FuncExpr *
+simplify_probe(FuncExpr *call)
+{
+	List *fields = row_fields(lsecond(call->args));
+	Oid types[] = {getBaseType(exprType(linitial(call->args))), ANYOID};
+	Oid twin = fields ? find_twin(call->funcid, types, lengthof(types)) : InvalidOid;
+
+	if (!OidIsValid(twin))
+		return NULL;
+	return makeFuncExpr(twin, BOOLOID, lcons(linitial(call->args), list_copy(fields)),
+						InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+}
+
+PG_FUNCTION_INFO_V1(bloom_contains_support);
+Datum
+bloom_contains_support(PG_FUNCTION_ARGS)
+{
+	Node *request = (Node *) PG_GETARG_POINTER(0);
+
+	if (IsA(request, SupportRequestSimplify))
+		PG_RETURN_POINTER(simplify_probe(((SupportRequestSimplify *) request)->fcall));
+
+	if (IsA(request, SupportRequestSelectivity))
+	{
+		SupportRequestSelectivity *estimate = (SupportRequestSelectivity *) request;
+
+		estimate->selectivity =
+			probe_selectivity(estimate->root, estimate->args, estimate->varRelid);
+		PG_RETURN_POINTER(estimate);
+	}
+	PG_RETURN_POINTER(NULL);
+}
+
+static void
+simplify_aggregate(Aggref *call)
+{
+	static const Oid types[] = {FLOAT8OID, FLOAT8OID, FLOAT8OID, ANYOID};
+	List *fields = row_fields((Node *) linitial_node(TargetEntry, call->args)->expr);
+	Oid twin = fields ? find_twin(call->aggfnoid, types, lengthof(types)) : InvalidOid;
+	List *arguments = NIL;
+	ListCell *cell;
+
+	if (!OidIsValid(twin) || call->aggorder || call->aggdistinct)
+		return;
+
+	for_each_from(cell, call->args, 1)
+		arguments = lappend(arguments, lfirst_node(TargetEntry, cell)->expr);
+	if (arguments == NIL)
+		arguments = list_make1(makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8),
+										 Float8GetDatum(BLOOM_DEFAULT_FPP), false,
+										 FLOAT8PASSBYVAL));
+	while (list_length(arguments) < OPTION_ARGUMENTS)
+		arguments = lappend(arguments, makeNullConst(FLOAT8OID, -1, InvalidOid));
+	arguments = list_concat(arguments, fields);
+
+	call->aggfnoid = twin;
+	call->aggargtypes = NIL;
+	call->args = NIL;
+	foreach(cell, arguments)
+	{
+		call->aggargtypes = lappend_oid(call->aggargtypes, exprType(lfirst(cell)));
+		call->args = lappend(
+			call->args, makeTargetEntry(lfirst(cell), foreach_current_index(cell) + 1,
+										NULL, false));
+	}
+}
+
+static bool
+simplify_aggregates(Node *node, void *transfn)
+{
+	if (node == NULL)
+		return false;
+	if (!IsA(node, Aggref))
+		return expression_tree_walker(node, simplify_aggregates, transfn);
+
+	if (GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggtransfn,
+						ObjectIdGetDatum(((Aggref *) node)->aggfnoid)) ==
+		*(Oid *) transfn)
+		simplify_aggregate((Aggref *) node);
+	return false;
+}
+
+/*
+ * The planner never offers an aggregate for simplifying.  It does ask for the
+ * transition function's cost, before it makes any path that aggregates.  Unless
+ * the query sorts, nothing has copied the calls by then, and they can still be
+ * changed in place.
+ */
+PG_FUNCTION_INFO_V1(bloom_agg_support);
+Datum
+bloom_agg_support(PG_FUNCTION_ARGS)
+{
+	SupportRequestCost *request = (SupportRequestCost *) PG_GETARG_POINTER(0);
+
+	if (IsA(request, SupportRequestCost) && request->root != NULL)
+	{
+		Query *query = request->root->parse;
+
+		if (query->hasAggs && !query->sortClause && !query->distinctClause &&
+			!query->hasWindowFuncs && !query->hasTargetSRFs && !query->havingQual)
+			(void) simplify_aggregates((Node *) request->root->processed_tlist,
+									   &request->funcid);
+	}
+	PG_RETURN_POINTER(NULL);
+}
+
+/* Lets PL/pgSQL pass f read-write in "f := bloom_add(f, key)". */
+PG_FUNCTION_INFO_V1(bloom_add_support);
+Datum
+bloom_add_support(PG_FUNCTION_ARGS)
+{
+#if PG_VERSION_NUM >= 180000
+	SupportRequestModifyInPlace *request =
+		(SupportRequestModifyInPlace *) PG_GETARG_POINTER(0);
+
+	if (IsA(request, SupportRequestModifyInPlace))
+	{
+		Param *filter = linitial(request->args);
+
+		if (IsA(filter, Param) && filter->paramkind == PARAM_EXTERN &&
+			filter->paramid == request->paramid)
+			PG_RETURN_POINTER(filter);
+	}
+#endif
+	PG_RETURN_POINTER(NULL);
+}
