@@ -19,7 +19,7 @@
 #include "aggargs.h"
 
 static Plan *
-input_plan(Plan *plan)
+first_input(Plan *plan)
 {
 	if (IsA(plan, Append))
 		return linitial(((Append *) plan)->appendplans);
@@ -28,14 +28,21 @@ input_plan(Plan *plan)
 	return outerPlan(plan);
 }
 
-/* Follows references to the input down to the node that computes the value. */
+/*
+ * Follows references to the input down to the node that computes the value.
+ * Goes into the first branch of an append only if told that all are alike.
+ */
 static Expr *
-find_source(Expr *expr, Plan **plan)
+find_source(Expr *expr, Plan **plan, bool branches_alike)
 {
 	while (IsA(expr, Var) && ((Var *) expr)->varno == OUTER_VAR)
 	{
-		*plan = input_plan(*plan);
-		expr = get_tle_by_resno((*plan)->targetlist, ((Var *) expr)->varattno)->expr;
+		Plan *input = branches_alike ? first_input(*plan) : outerPlan(*plan);
+
+		if (input == NULL)
+			break;
+		*plan = input;
+		expr = get_tle_by_resno(input->targetlist, ((Var *) expr)->varattno)->expr;
 	}
 	return expr;
 }
@@ -97,8 +104,8 @@ bloom_aggregate_arguments(FunctionCallInfo final_call, Oid *aggregate)
 		/* A node that combines has the partial aggregate for its argument. */
 		if (DO_AGGSPLIT_COMBINE(aggref->aggsplit))
 			aggref = castNode(
-				Aggref,
-				find_source(linitial_node(TargetEntry, aggref->args)->expr, &plan));
+				Aggref, find_source(linitial_node(TargetEntry, aggref->args)->expr,
+									&plan, true));
 		*aggregate = aggref->aggfnoid;
 		foreach(cell, aggref->args)
 		{
@@ -111,7 +118,7 @@ bloom_aggregate_arguments(FunctionCallInfo final_call, Oid *aggregate)
 	{
 		Plan *source = plan;
 
-		lfirst(cell) = find_source(lfirst(cell), &source);
+		lfirst(cell) = find_source(lfirst(cell), &source, false);
 	}
 	return arguments;
 }
@@ -136,6 +143,7 @@ bloom_evaluate_without_row(FunctionCallInfo final_call, Expr *argument,
 	ExprContext *econtext = ((PlanState *) final_call->context)->ps_ExprContext;
 
 	if (needs_row((Node *) argument, NULL) ||
+		expression_returns_set((Node *) argument) ||
 		contain_volatile_functions((Node *) argument))
 		return false;
 	result->value =
