@@ -124,6 +124,9 @@ is_better_host(const BloomFilter *a, const BloomFilter *b)
 {
 	if (has_bits(a) != has_bits(b))
 		return has_bits(a);
+	/* Without bits, shape is no merit: an empty batch must change nothing. */
+	if (!has_bits(a))
+		return a->count > 0 && b->count == 0;
 	return a->nlayers > b->nlayers;
 }
 
