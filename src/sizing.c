@@ -22,6 +22,14 @@
  */
 #define SPARE_BLOCKS 0.75
 
+/*
+ * The keys that older layers let through crowd where those have few bits, and
+ * so set fewer bits than random keys would.  Measured as a further share lost,
+ * that is about this much of the square of the screened share.  Without it, a
+ * filter grown at an fpp of 0.25 counts up to 4% too few keys.
+ */
+#define CROWDING 0.2
+
 /* A block is used at a rate of about 1%, where it needs the fewest bits. */
 int
 bloom_blocks_per_key(double rate)
@@ -125,6 +133,8 @@ bloom_layer_keys(const BloomLayer *layer)
 	/* Half a bit stays clear, which keeps a saturated layer finite. */
 	double filled = fmin(layer->bits_set, bits - 0.5) / bits;
 	double insertions = log1p(-filled) / log1p(-BLOOM_BLOCK_WORDS / bits);
+	double screened = layer->screened / 65536.0;
 
-	return insertions / layer->blocks_per_key / (1 - layer->screened / 65536.0);
+	return insertions / layer->blocks_per_key / (1 - screened) /
+		   (1 - CROWDING * screened * screened);
 }
