@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "lib/stringinfo.h"
+#include "miscadmin.h"
 
 #include "kind.h"
 
@@ -63,39 +64,61 @@ bloom_kind_unify(const char *a, const char *b)
 	return both.data;
 }
 
-/* The kind in SQL's type names, without what stands in brackets. */
-static char *
-kind_in_sql(const char *kind)
+/* Appends the part that starts here in SQL's type names, less its brackets. */
+static void
+append_in_sql(StringInfo sql, const char *part)
 {
 	static const char *const types[][2] = {
 		{BLOOM_KIND_INTEGER, "bigint"}, {BLOOM_KIND_INT32, "integer"},
 		{BLOOM_KIND_BINARY, "bytea"},	{"float", "float8"},
-		{"enum", "the_enum_type"},
+		{"char", "\"char\""},			{"enum", "the_enum_type"},
 	};
+	const char *rest = part + strcspn(part, "(),[");
+	const char *word = pnstrdup(part, rest - part);
+
+	check_stack_depth();
+	if (*rest == '(' && strcmp(word, "array") == 0)
+	{
+		append_in_sql(sql, rest + 1);
+		word = "[]";
+	}
+	else if (*rest == '(' && strcmp(word, "row") == 0)
+	{
+		appendStringInfoString(sql, word);
+		while (*rest == '(' || *rest == ',')
+		{
+			appendStringInfoChar(sql, *rest++);
+			append_in_sql(sql, rest);
+			rest += part_length(rest);
+		}
+		word = ")";
+	}
+
+	for (size_t i = 0; i < lengthof(types); i++)
+	{
+		if (strcmp(word, types[i][0]) == 0)
+		{
+			word = types[i][1];
+			break;
+		}
+	}
+	appendStringInfoString(sql, word);
+}
+
+static char *
+kind_in_sql(const char *kind)
+{
 	StringInfoData sql;
 
 	initStringInfo(&sql);
-	while (*kind != '\0')
-	{
-		size_t length = strcspn(kind, "(),[");
-		const char *word = pnstrdup(kind, length);
-
-		for (size_t i = 0; i < lengthof(types); i++)
-		{
-			if (strcmp(word, types[i][0]) == 0)
-			{
-				word = types[i][1];
-				break;
-			}
-		}
-		appendStringInfoString(&sql, word);
-		kind += length;
-		if (*kind == '[')
-			kind += strcspn(kind, "(),");
-		if (*kind != '\0')
-			appendStringInfoChar(&sql, *kind++);
-	}
+	append_in_sql(&sql, kind);
 	return sql.data;
+}
+
+static bool
+is_integer(const char *kind)
+{
+	return strcmp(kind, BLOOM_KIND_INTEGER) == 0 || strcmp(kind, BLOOM_KIND_INT32) == 0;
 }
 
 static int
@@ -103,12 +126,14 @@ hint_cast(const char *wanted, const char *given, const char *what)
 {
 	char *type = kind_in_sql(wanted);
 
-	if (strcmp(type, kind_in_sql(given)) == 0 && strchr(wanted, '[') == NULL &&
-		strchr(given, '[') == NULL)
-		return errhint("Add the keys to a filter from Parquet with bloom_add_all().");
-	if (strcmp(type, kind_in_sql(given)) == 0)
-		return errhint("Use the same collation with COLLATE.  If the database or the "
-					   "collation has changed, build the filter again.");
+	/* No cast gives the kind int32. */
+	if (is_integer(wanted) && is_integer(given))
+		return errhint("Add the keys to the filter from Parquet with bloom_add_all().");
+	if (bloom_kind_unify(type, kind_in_sql(given)) != NULL)
+		return strstr(wanted, "collation=") || strstr(given, "collation=")
+				   ? errhint("Use the same collation with COLLATE.  If the database or "
+							 "the collation has changed, build the filter again.")
+				   : errhint("Build the filter again in this database.");
 	if (strchr(type, '(') != NULL)
 		return errhint("Cast each part of %s to match %s.", what, type);
 	return errhint("Cast %s: key::%s.", what, type);
