@@ -93,10 +93,12 @@ bloom_key_fit_other(const BloomKey *key, Datum value, uint64 hash, BloomKind *ki
 		int64 wide = key->type->encoding == BLOOM_AS_INT64	 ? DatumGetInt64(value)
 					 : key->type->encoding == BLOOM_AS_INT32 ? DatumGetInt32(value)
 															 : DatumGetInt16(value);
-		int32 narrow = (int32) wide;
+		uint32 narrow = (uint32) wide;
 
-		/* A value past 32 bits keeps its eight-byte hash, and so stays itself. */
-		return narrow == wide ? bloom_hash_bytes(&narrow, sizeof(narrow), 0) : hash;
+		/* Parquet's INT32 holds unsigned columns too.  Wider values stay themselves. */
+		if (wide < PG_INT32_MIN || wide > PG_UINT32_MAX)
+			return hash;
+		return bloom_hash_bytes(&narrow, sizeof(narrow), 0);
 	}
 
 	*kind = bloom_kind_with_key(*kind, key->kind);
