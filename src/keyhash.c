@@ -24,6 +24,7 @@
 
 #include "elements.h"
 #include "keyhash.h"
+#include "utf8.h"
 
 #define CANONICAL_NAN UINT64CONST(0x7ff8000000000000)
 
@@ -117,19 +118,12 @@ hash_interval(const Interval *interval, uint64 seed)
 static uint64
 hash_string(const char *string, size_t length, uint64 seed)
 {
-	char *utf8;
+	char *utf8 = bloom_to_utf8(string, length);
 	uint64 hash;
-	size_t ascii = 0;
 
-	if (bloom_text_is_utf8())
+	if (utf8 == NULL)
 		return bloom_hash_bytes(string, length, seed);
 
-	while (ascii < length && !IS_HIGHBIT_SET(string[ascii]))
-		ascii++;
-	if (ascii == length)
-		return bloom_hash_bytes(string, length, seed);
-
-	utf8 = pg_server_to_any(string, (int) length, PG_UTF8);
 	hash = bloom_hash_bytes(utf8, strlen(utf8), seed);
 	pfree(utf8);
 	return hash;
@@ -258,9 +252,16 @@ hash_by_type(BloomKeyType *type, Datum value, uint64 seed)
 {
 	Oid collation =
 		OidIsValid(type->collation) ? type->collation : DEFAULT_COLLATION_OID;
-	Datum own = FunctionCall2Coll(&type->cache->hash_extended_proc_finfo, collation,
-								  value, Int64GetDatum(0));
+	Datum own;
 
+	/* These two come here under a nondeterministic collation, and hash as text. */
+	if (type->typid == NAMEOID)
+		value = DirectFunctionCall1(name_text, value);
+	else if (type->typid == BPCHAROID)
+		value = DirectFunctionCall1(rtrim1, value);
+
+	own = FunctionCall2Coll(&type->cache->hash_extended_proc_finfo, collation, value,
+							Int64GetDatum(0));
 	return bloom_hash_word(DatumGetUInt64(own), seed);
 }
 
@@ -277,6 +278,8 @@ bloom_hash_any(BloomKeyType *type, Datum value, uint64 seed)
 			return bloom_hash_word((int64) DatumGetInt16(value), seed);
 		case BLOOM_AS_BOOL:
 			return bloom_hash_word(DatumGetBool(value), seed);
+		case BLOOM_AS_BYTE:
+			return bloom_hash_word((uint8) DatumGetChar(value), seed);
 		case BLOOM_AS_FLOAT4:
 			return hash_float(DatumGetFloat4(value), seed);
 		case BLOOM_AS_FLOAT8:

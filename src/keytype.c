@@ -17,6 +17,7 @@
 
 #include "keytype.h"
 #include "ownhash.h"
+#include "utf8.h"
 
 uint64 bloom_catalog_generation;
 
@@ -30,6 +31,7 @@ typedef struct ScalarType
 /*
  * The server's own hashes fold 64-bit values to 32 bits, which cannot keep the
  * rate on large sets.  That is why interval, timetz, pg_lsn and xid8 are here.
+ * Its hash of "char" differs between processors, with the sign of C's char.
  */
 static const ScalarType scalar_types[] = {
 	{INT8OID, BLOOM_AS_INT64, BLOOM_KIND_INTEGER},
@@ -54,6 +56,7 @@ static const ScalarType scalar_types[] = {
 	{TIMETZOID, BLOOM_AS_FIXED, "timetz"},
 	{PG_LSNOID, BLOOM_AS_INT64, "pg_lsn"},
 	{XID8OID, BLOOM_AS_INT64, "xid8"},
+	{CHAROID, BLOOM_AS_BYTE, "char"},
 };
 
 static void
@@ -178,15 +181,23 @@ hashable_stand_in(Oid typid)
 static void
 describe_own_hash(BloomKeyType *type)
 {
+	Oid hashed_as = type->typid;
+
+	/* Types that compare with each other share a hash.  name's ignores collations. */
+	if (hashed_as == VARCHAROID || hashed_as == BPCHAROID || hashed_as == NAMEOID)
+		hashed_as = TEXTOID;
+	else if (hashed_as == CIDROID)
+		hashed_as = INETOID;
+
 	type->encoding = BLOOM_AS_OWN_HASH;
-	type->cache = lookup_type_cache(type->typid, TYPECACHE_HASH_EXTENDED_PROC_FINFO);
+	type->cache = lookup_type_cache(hashed_as, TYPECACHE_HASH_EXTENDED_PROC_FINFO);
 	if (!OidIsValid(type->cache->hash_extended_proc))
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
 			errmsg("type %s cannot be a bloom filter key", format_type_be(type->typid)),
 			errdetail("It has no extended hash function."),
 			errhint("Cast it to %s.", hashable_stand_in(type->typid)));
-	type->kind = bloom_kind(bloom_own_hash_kind(type->typid, type->collation));
+	type->kind = bloom_kind(bloom_own_hash_kind(hashed_as, type->collation));
 }
 
 BloomKeyType *

@@ -8,7 +8,6 @@
 #include "access/htup.h"
 #include "access/tupdesc.h"
 #include "fmgr.h"
-#include "mb/pg_wchar.h"
 #include "nodes/pg_list.h"
 #include "utils/typcache.h"
 
@@ -21,6 +20,7 @@ typedef enum BloomEncoding
 	BLOOM_AS_INT32,
 	BLOOM_AS_INT16,
 	BLOOM_AS_BOOL,
+	BLOOM_AS_BYTE,
 	BLOOM_AS_FLOAT4,
 	BLOOM_AS_FLOAT8,
 	BLOOM_AS_NUMERIC,
@@ -77,12 +77,5 @@ extern BloomKeyType *bloom_keytype_of_fields(List *fields);
 extern BloomKeyType *bloom_keytype_of_record(BloomKeyType *record, HeapTupleHeader row);
 extern bool bloom_type_is_hashable(Oid typid);
 extern bool bloom_hash_cannot_fail(Oid typid, Oid collation);
-
-/* SQL_ASCII has no encoding to convert from, so its bytes count as they are. */
-static inline bool
-bloom_text_is_utf8(void)
-{
-	return GetDatabaseEncoding() == PG_UTF8 || GetDatabaseEncoding() == PG_SQL_ASCII;
-}
 
 #endif

@@ -14,7 +14,6 @@
 #include "catalog/pg_database.h"
 #include "catalog/pg_type.h"
 #include "lib/stringinfo.h"
-#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
@@ -22,6 +21,7 @@
 #include "utils/syscache.h"
 
 #include "ownhash.h"
+#include "utf8.h"
 
 #if PG_VERSION_NUM < 170000
 #define Anum_pg_database_datlocale Anum_pg_database_daticulocale
@@ -38,7 +38,9 @@ bloom_collation_decides(Oid collation)
 static void
 append_name(StringInfo kind, const char *name)
 {
-	for (const char *c = pg_server_to_any(name, (int) strlen(name), PG_UTF8); *c; c++)
+	const char *utf8 = bloom_to_utf8(name, strlen(name));
+
+	for (const char *c = utf8 ? utf8 : name; *c; c++)
 	{
 		if ((*c >= 'a' && *c <= 'z') || (*c >= 'A' && *c <= 'Z') ||
 			(*c >= '0' && *c <= '9') || strchr("_-.", *c))
@@ -123,25 +125,19 @@ append_database_locale(StringInfo kind)
 char *
 bloom_own_hash_kind(Oid typid, Oid collation)
 {
-	bool is_text = typid == TEXTOID || typid == VARCHAROID || typid == BPCHAROID ||
-				   typid == NAMEOID;
 	StringInfoData kind;
-
-	/* varchar has text's hash function, and cidr has inet's. */
-	if (typid == VARCHAROID || typid == CIDROID)
-		typid = typid == VARCHAROID ? TEXTOID : INETOID;
 
 	initStringInfo(&kind);
 	appendStringInfo(&kind, "%s[", bloom_type_word(typid));
 
 	/* Any value of variable length may hold strings. */
-	if ((get_typlen(typid) < 0 || is_text) && typid != INETOID)
+	if (get_typlen(typid) < 0 && typid != INETOID)
 		appendStringInfo(&kind, "encoding=%s;", GetDatabaseEncodingName());
 	if (bloom_collation_decides(collation))
 		append_collation(&kind, collation);
 
 	/* citext folds case by the database's locale, whatever its collation. */
-	if (type_is_collatable(typid) && !is_text)
+	if (type_is_collatable(typid) && typid != TEXTOID)
 		append_database_locale(&kind);
 
 	/* regclass and the like are dumped by name and come back as other numbers. */
