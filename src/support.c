@@ -117,6 +117,23 @@ row_fields(Node *key)
 	return row->args;
 }
 
+/*
+ * The twins read each field's collation, not the call's.  But postgres_fdw drops
+ * a COLLATE, and only keeps a call at home for it if the call has a collation.
+ */
+static Oid
+any_collation(List *fields)
+{
+	ListCell *cell;
+
+	foreach(cell, fields)
+	{
+		if (OidIsValid(exprCollation(lfirst(cell))))
+			return exprCollation(lfirst(cell));
+	}
+	return InvalidOid;
+}
+
 /* The function's twin with these arguments, in the same schema. */
 static Oid
 find_twin(Oid function, const Oid *types, int ntypes)
@@ -138,7 +155,7 @@ simplify_probe(FuncExpr *call)
 	if (!OidIsValid(twin))
 		return NULL;
 	return makeFuncExpr(twin, BOOLOID, lcons(linitial(call->args), list_copy(fields)),
-						InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+						InvalidOid, any_collation(fields), COERCE_EXPLICIT_CALL);
 }
 
 PG_FUNCTION_INFO_V1(bloom_contains_support);
@@ -184,6 +201,7 @@ simplify_aggregate(Aggref *call)
 	arguments = list_concat(arguments, fields);
 
 	call->aggfnoid = twin;
+	call->inputcollid = any_collation(fields);
 	call->aggargtypes = NIL;
 	call->args = NIL;
 	foreach(cell, arguments)
