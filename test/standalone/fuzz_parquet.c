@@ -1,0 +1,28 @@
+/*
+ * fuzz_parquet.c
+ *	  libFuzzer harness for bloom_parquet_read_header().
+ */
+#include <assert.h>
+#include <string.h>
+
+#include "parquet_header.h"
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
+{
+	BloomParquetHeader header;
+	uint8_t written[BLOOM_PARQUET_HEADER_MAX];
+	size_t shortest;
+
+	if (bloom_parquet_read_header(bytes, length, &header))
+		return 0;
+
+	assert(header.nblocks > 0 && header.length <= BLOOM_PARQUET_HEADER_MAX);
+	assert(header.length + header.nblocks * sizeof(BloomBlock) <= length);
+
+	/* Thrift lets a number be padded, so the input may be the longer one. */
+	shortest = bloom_parquet_write_header(header.nblocks, written);
+	assert(shortest <= header.length);
+	assert(shortest < header.length || memcmp(written, bytes, shortest) == 0);
+	return 0;
+}
