@@ -10,6 +10,7 @@
 
 #include "access/relation.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
@@ -34,14 +35,20 @@ bloom_require_argument(FunctionCallInfo fcinfo, int argno, const char *name)
 				errmsg("%s must not be null", name));
 }
 
+static void
+report_missing_relation(Oid relid)
+{
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("relation with OID %u does not exist", relid));
+}
+
 Relation
 bloom_open_relation(Oid relid)
 {
 	Relation relation = try_relation_open(relid, AccessShareLock);
 
 	if (relation == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relid));
+		report_missing_relation(relid);
 	return relation;
 }
 
@@ -113,7 +120,9 @@ resolve_key(BloomTable *table, ArrayType *names)
 	Datum *elements;
 	int count;
 
-	/* Without a place for null flags, this refuses a NULL element. */
+	if (array_contains_nulls(names))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("key_columns must not contain nulls"));
 	deconstruct_array(names, TEXTOID, -1, false, TYPALIGN_INT, &elements, NULL, &count);
 	if (count == 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -142,38 +151,25 @@ require_local_table(Oid relid)
 {
 	char relkind = get_rel_relkind(relid);
 
+	if (relkind == '\0')
+		report_missing_relation(relid);
 	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a local table", get_rel_name(relid)),
 				errdetail_relkind_not_supported(relkind));
 }
 
-/* Opens the table in the function's first argument. */
-void
-bloom_table_open(BloomTable *table, FunctionCallInfo fcinfo, int key_argno)
-{
-	bloom_require_argument(fcinfo, 0, "the table");
-	bloom_require_argument(fcinfo, key_argno, "key_columns");
-
-	table->relation = bloom_open_relation(PG_GETARG_OID(0));
-	require_local_table(PG_GETARG_OID(0));
-	table->name = bloom_relation_name(table->relation);
-	table->extension_schema = quote_identifier(
-		get_namespace_name(get_func_namespace(fcinfo->flinfo->fn_oid)));
-	resolve_key(table, PG_GETARG_ARRAYTYPE_P(key_argno));
-}
-
 /*
  * Waits for other writers to finish and keeps them out until the transaction
  * ends.  A statement that starts afterwards sees every row there will be.
  */
-void
-bloom_table_exclude_writers(BloomTable *table, AclMode privilege)
+static void
+exclude_writers(Oid relid, AclMode privilege)
 {
-	Oid relid = RelationGetRelid(table->relation);
 	ListCell *cell;
 
-	PreventCommandIfReadOnly(privilege == ACL_INSERT ? "INSERT" : "DELETE");
+	if (!isTempNamespace(get_rel_namespace(relid)))
+		PreventCommandIfReadOnly(privilege == ACL_INSERT ? "INSERT" : "DELETE");
 	if (IsolationUsesXactSnapshot())
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -186,12 +182,37 @@ bloom_table_exclude_writers(BloomTable *table, AclMode privilege)
 	if (pg_class_aclcheck(relid, GetUserId(), privilege) != ACLCHECK_OK &&
 		pg_attribute_aclcheck_all(relid, GetUserId(), privilege, ACLMASK_ANY) !=
 			ACLCHECK_OK)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE,
-					   RelationGetRelationName(table->relation));
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(relid));
 
 	LockRelationOid(relid, ShareRowExclusiveLock);
 	foreach(cell, find_all_inheritors(relid, ShareRowExclusiveLock, NULL))
 		require_local_table(lfirst_oid(cell));
+}
+
+/*
+ * Opens the table in the function's first argument, to be changed with that
+ * privilege or, with ACL_NO_RIGHTS, only read.
+ *
+ * Call it before locking anything else.  A weaker lock held during the wait
+ * would deadlock with a writer that goes on to truncate the table or the source.
+ */
+void
+bloom_table_open(BloomTable *table, FunctionCallInfo fcinfo, int key_argno,
+				 AclMode privilege)
+{
+	Oid relid = PG_GETARG_OID(0);
+
+	bloom_require_argument(fcinfo, 0, "the table");
+	bloom_require_argument(fcinfo, key_argno, "key_columns");
+	require_local_table(relid);
+	if (privilege != ACL_NO_RIGHTS)
+		exclude_writers(relid, privilege);
+
+	table->relation = bloom_open_relation(relid);
+	table->name = bloom_relation_name(table->relation);
+	table->extension_schema = quote_identifier(
+		get_namespace_name(get_func_namespace(fcinfo->flinfo->fn_oid)));
+	resolve_key(table, PG_GETARG_ARRAYTYPE_P(key_argno));
 }
 
 /* alias.a, alias.b */

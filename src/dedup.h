@@ -41,8 +41,8 @@ extern Form_pg_attribute bloom_find_column(Relation relation, const char *name);
 extern Form_pg_attribute bloom_require_column(Relation relation, const char *name);
 extern Form_pg_attribute bloom_require_sortable(Relation relation, const char *name);
 
-extern void bloom_table_open(BloomTable *table, FunctionCallInfo fcinfo, int key_argno);
-extern void bloom_table_exclude_writers(BloomTable *table, AclMode privilege);
+extern void bloom_table_open(BloomTable *table, FunctionCallInfo fcinfo, int key_argno,
+							 AclMode privilege);
 
 extern char *bloom_column_list(const char *alias, List *columns);
 extern char *bloom_probe_sql(const BloomTable *table, const char *aggregate,

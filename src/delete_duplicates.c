@@ -99,10 +99,9 @@ bloom_delete_duplicates(PG_FUNCTION_ARGS)
 
 	SPI_connect();
 	bloom_require_argument(fcinfo, ARG_DRY_RUN, "dry_run");
-	bloom_table_open(&table, fcinfo, ARG_KEY_COLUMNS);
+	bloom_table_open(&table, fcinfo, ARG_KEY_COLUMNS,
+					 dry_run ? ACL_NO_RIGHTS : ACL_DELETE);
 	preference = preference_sql(&table, fcinfo);
-	if (!dry_run)
-		bloom_table_exclude_writers(&table, ACL_DELETE);
 
 	surplus = find_surplus(&table, preference);
 	count = dry_run ? (uint64) tuplestore_tuple_count(surplus)
