@@ -1,0 +1,108 @@
+-- The table functions with privileges, row security, odd names and search paths.
+\set SHOW_CONTEXT never
+\pset format unaligned
+\pset tuples_only on
+SET client_min_messages = warning;
+CREATE ROLE regress_bloom_loader;
+CREATE TABLE target (k int, owner name DEFAULT current_user);
+CREATE TABLE source AS SELECT generate_series(1, 4) AS k;
+INSERT INTO target VALUES (1, 'other'), (1, 'other');
+
+-- Each missing privilege in turn.
+SET ROLE regress_bloom_loader;
+SELECT bloom_insert_new('target', 'source', '{k}');
+SELECT bloom_delete_duplicates('target', '{k}');
+SELECT bloom_delete_duplicates('target', '{k}', dry_run => true);
+RESET ROLE;
+GRANT INSERT (k), DELETE ON target TO regress_bloom_loader;
+SET ROLE regress_bloom_loader;
+SELECT bloom_insert_new('source', 'target', '{k}');
+SELECT bloom_delete_duplicates('target', '{k}');
+RESET ROLE;
+GRANT SELECT (k) ON target TO regress_bloom_loader;
+SET ROLE regress_bloom_loader;
+SELECT bloom_insert_new('target', 'source', '{k}');
+RESET ROLE;
+GRANT SELECT ON source TO regress_bloom_loader;
+SET ROLE regress_bloom_loader;
+SELECT bloom_insert_new('target', 'source', '{k}');
+RESET ROLE;
+
+-- Hidden rows are not read, matched or deleted.
+GRANT SELECT ON target TO regress_bloom_loader;
+ALTER TABLE target ENABLE ROW LEVEL SECURITY;
+ALTER TABLE source ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON target USING (owner = current_user) WITH CHECK (k < 9);
+CREATE POLICY visible ON source USING (k <> 5);
+INSERT INTO source VALUES (5);
+SET ROLE regress_bloom_loader;
+SELECT bloom_insert_new('target', 'source', '{k}');
+SELECT bloom_delete_duplicates('target', '{k}');
+INSERT INTO target (k) VALUES (2), (3);
+RESET ROLE;
+INSERT INTO source VALUES (9);
+CREATE POLICY keep_3 ON target AS RESTRICTIVE FOR DELETE USING (k <> 3);
+SET ROLE regress_bloom_loader;
+SELECT bloom_insert_new('target', 'source', '{k}');
+SELECT bloom_delete_duplicates('target', '{k}', dry_run => true);
+SELECT bloom_delete_duplicates('target', '{k}');
+SET row_security = off;
+SELECT bloom_delete_duplicates('target', '{k}');
+RESET row_security;
+RESET ROLE;
+SELECT * FROM target ORDER BY k, owner;
+DROP TABLE target, source;
+DROP ROLE regress_bloom_loader;
+
+-- Names that need quotes, and those that the functions' own SQL uses.
+CREATE SCHEMA "odd ""s"".%s";
+SET search_path = "odd ""s"".%s", public;
+CREATE TABLE batch (
+  "a""; --" int, "$1" varchar, "select" int[], "%s é" int,
+  n int, c1 int, t int, s int, b int, rel int, tid int);
+CREATE TABLE bloom_surplus (LIKE batch);
+INSERT INTO batch SELECT i, i, ARRAY[i], i, i, i, i, i, i, i, i FROM generate_series(1, 500) i;
+INSERT INTO bloom_surplus SELECT i, i, ARRAY[i], i, i, i, i, i, i, i, i
+FROM unnest('{1,1,501,501,NULL,NULL}'::int[]) i;
+ANALYZE batch, bloom_surplus;
+SELECT array_agg(attname::text) AS key FROM pg_attribute
+WHERE attrelid = 'batch'::regclass AND attnum > 0 \gset
+
+-- Whatever is looked up by an unqualified name now fails.
+CREATE SCHEMA trap;
+CREATE FUNCTION trap.spring(anyelement, anyelement) RETURNS boolean LANGUAGE plpgsql
+  AS $$ BEGIN RAISE 'trapped'; END $$;
+SELECT format('CREATE FUNCTION trap.spring(%s) RETURNS boolean RETURN trap.spring(1, 1)', types),
+       format('CREATE OPERATOR trap.%s (LEFTARG = %s, RIGHTARG = %s, FUNCTION = trap.spring)',
+              name, split_part(types, ',', 1), split_part(types, ',', 2))
+FROM (VALUES ('=', 'int,int'), ('=', 'varchar,varchar'), ('=', 'text,text'),
+             ('=', 'int[],int[]'), ('=', 'tid,tid'), ('=', 'oid,oid'), ('>', 'bigint,int')
+     ) operators (name, types) \set ECHO none \gexec
+\set ECHO all
+CREATE FUNCTION trap.row_number() RETURNS boolean RETURN trap.spring(1, 1);
+CREATE FUNCTION trap.bloom_contains_fields(bloom, VARIADIC int[]) RETURNS boolean
+  RETURN trap.spring(1, 1);
+CREATE TYPE trap.text AS ();
+CREATE TYPE trap.anyarray AS ();
+CREATE TEMP TABLE batch ();
+CREATE TEMP TABLE bloom_surplus ();
+\set target '"odd ""s"".%s".batch'
+\set source '"odd ""s"".%s".bloom_surplus'
+SET search_path = trap, pg_temp, pg_catalog;
+SELECT 1 = 1;
+
+BEGIN;
+SELECT public.bloom_insert_new(:'target', :'source', :'key');
+ROLLBACK AND CHAIN;
+-- The plan with a filter.
+SET LOCAL cpu_tuple_cost = 5;
+SET LOCAL track_functions = 'all';
+SELECT public.bloom_insert_new(:'target', :'source', :'key');
+SELECT pg_stat_get_xact_function_calls('public.bloom_contains_fields'::regproc) IS NOT NULL;
+COMMIT;
+SELECT public.bloom_delete_duplicates(:'source', :'key', keep_highest => 'a"; --');
+SHOW search_path;
+
+RESET search_path;
+DROP SCHEMA trap, "odd ""s"".%s" CASCADE;
+DROP TABLE batch, bloom_surplus;
