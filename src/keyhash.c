@@ -42,6 +42,9 @@
 __attribute__((flatten)) uint64
 bloom_hash_bytes(const void *bytes, size_t length, uint64 seed)
 {
+	/* XXH64 tests for NULL, which would set the analyzer on a false trail. */
+	if (bytes == NULL)
+		pg_unreachable();
 	return XXH64(bytes, length, seed);
 }
 
