@@ -7,7 +7,13 @@ SET jit = off;
 CREATE SCHEMA dedup;
 SET search_path = dedup, public;
 CREATE EXTENSION citext;
+-- A server without ICU has no nondeterministic collations.
+SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu') AS icu \gset
+\if :icu
 CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+\else
+CREATE COLLATION nocase FROM "C";
+\endif
 CREATE TYPE mood AS ENUM ('sad', 'fine', 'glad', 'mad');
 CREATE TYPE pair AS (x int, y text);
 CREATE DOMAIN some_mood AS mood;
