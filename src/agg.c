@@ -163,14 +163,21 @@ insert_pending(BuildState *state)
 	state->npending = 0;
 }
 
+/* Apart, since taking the hash's address would slow the other paths. */
+static pg_noinline void
+insert_now(BuildState *state, uint64 hash)
+{
+	bloom_kernel->insert(&state->layer, state->blocks, &hash, 1);
+}
+
 static pg_attribute_always_inline void
-add_hash(BuildState *state, uint64 hash, bool for_repeats)
+add_hash(BuildState *state, uint64 hash)
 {
 	state->totals.keys++;
-	if (for_repeats || state->blocks == NULL)
-		bloom_bag_add(&state->bag, hash, for_repeats);
+	if (state->blocks == NULL)
+		bloom_bag_add(&state->bag, hash);
 	else if (state->pending == NULL)
-		bloom_kernel->insert(&state->layer, state->blocks, &hash, 1);
+		insert_now(state, hash);
 	else
 	{
 		__builtin_prefetch(
@@ -205,7 +212,7 @@ add_row(FunctionCallInfo fcinfo, BloomKeyForm form, bool for_repeats)
 
 		if (unlikely(key->kind.id != state->kind.id))
 			keep_kind(state, bloom_kind_with_key(state->kind, key->kind));
-		add_hash(state, hash, for_repeats);
+		add_hash(state, hash);
 	}
 	PG_RETURN_POINTER(state);
 }
@@ -310,7 +317,7 @@ bloom_agg_combinefn(PG_FUNCTION_ARGS)
 								&in, (int) bloom_layer_bytes(&state->layer)),
 							state->layer.nblocks);
 	else
-		bloom_bag_deserialize(&state->bag, &in, theirs.for_repeats);
+		bloom_bag_deserialize(&state->bag, &in);
 	keep_kind(state,
 			  bloom_kind_with_key(state->kind, bloom_kind(pq_getmsgrawstring(&in))));
 	PG_RETURN_POINTER(state);
@@ -345,7 +352,7 @@ finish(BuildState *state, FinalSite *site)
 {
 	const Totals *totals = &state->totals;
 	uint64 nulls = totals->nulls - (totals->for_repeats && totals->nulls > 0);
-	BloomSpool repeats = {.context = site->scratch};
+	BloomBag repeats = {.first.context = site->scratch};
 	BloomFilter *result;
 	BloomParts parts;
 
@@ -365,10 +372,10 @@ finish(BuildState *state, FinalSite *site)
 		return bloom_parts_assemble(&parts, CurrentMemoryContext);
 	}
 	if (!totals->for_repeats)
-		return bloom_fit(&parts, &state->bag.first, totals->options.max_bytes);
+		return bloom_fit(&parts, &state->bag, totals->options.max_bytes);
 
 	bloom_bag_find_repeats(&state->bag, &repeats);
-	parts.count = bloom_spool_length(&repeats) + nulls;
+	parts.count = bloom_bag_length(&repeats) + nulls;
 	result = bloom_fit(&parts, &repeats, totals->options.max_bytes);
 	MemoryContextReset(site->scratch);
 	return result;

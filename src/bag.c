@@ -2,9 +2,12 @@
  * bag.c
  *	  All the hashes of an aggregate that sizes its filter at the end.
  *
- * Repeats are found among the hashes themselves, one partition at a time.  A
- * filter of keys seen would need memory for the whole table, and could not
- * name the keys that two workers have in common.
+ * A large bag is split by the hashes' top bits, which also pick the block.  So
+ * work on one partition at a time stays in the processor's cache.
+ *
+ * Repeats are found among the hashes themselves.  A filter of keys seen would
+ * need memory for the whole table, and could not name the keys that two workers
+ * have in common.
  */
 #include "postgres.h"
 
@@ -22,14 +25,14 @@ typedef struct RepeatSearch
 {
 	BloomHashSet seen;
 	uint64 *found;
-	BloomSpool *repeats;
+	BloomBag *repeats;
 } RepeatSearch;
 
 static void
-add_for_repeats(void *bag, const uint64 *hashes, size_t n)
+add_chunk(void *bag, const uint64 *hashes, size_t n)
 {
 	for (size_t i = 0; i < n; i++)
-		bloom_bag_add(bag, hashes[i], true);
+		bloom_bag_add(bag, hashes[i]);
 }
 
 void
@@ -42,7 +45,8 @@ bloom_bag_split(BloomBag *bag)
 	bag->first = (BloomSpool){.context = unsplit.context};
 	for (int i = 0; i < BLOOM_PARTITIONS; i++)
 		bag->partitions[i] = bag->first;
-	bloom_spool_read(&unsplit, add_for_repeats, bag);
+	bloom_spool_read(&unsplit, add_chunk, bag);
+	bloom_spool_free(&unsplit);
 }
 
 static int
@@ -58,8 +62,8 @@ nth_spool(const BloomBag *bag, int n)
 						   : unconstify(BloomSpool *, &bag->first);
 }
 
-static uint64
-count_hashes(const BloomBag *bag)
+uint64
+bloom_bag_length(const BloomBag *bag)
 {
 	uint64 count = 0;
 
@@ -69,9 +73,35 @@ count_hashes(const BloomBag *bag)
 }
 
 void
+bloom_bag_read(const BloomBag *bag, BloomSpoolReader reader, void *arg)
+{
+	for (int i = 0; i < count_spools(bag); i++)
+		bloom_spool_read(nth_spool(bag, i), reader, arg);
+}
+
+static void
+sample_chunk(void *sample, const uint64 *hashes, size_t n)
+{
+	bloom_sample_add(sample, hashes, n);
+}
+
+/* Estimates the distinct hashes, reading only the partitions that the sample takes. */
+double
+bloom_bag_distinct(const BloomBag *bag)
+{
+	BloomHashSet sample;
+
+	bloom_sample_init(&sample, bloom_bag_length(bag));
+	for (int i = 0;
+		 i < count_spools(bag) && i <= (int) bloom_partition_of(sample.ceiling); i++)
+		bloom_spool_read(nth_spool(bag, i), sample_chunk, &sample);
+	return bloom_sample_finish(&sample, bloom_bag_length(bag));
+}
+
+void
 bloom_bag_serialize(BloomBag *bag, StringInfo out, MemoryContext query_context)
 {
-	bool too_large = count_hashes(bag) * sizeof(uint64) > MAX_SENT_BYTES;
+	bool too_large = bloom_bag_length(bag) * sizeof(uint64) > MAX_SENT_BYTES;
 	bool on_disk = false;
 
 	pq_sendbyte(out, bag->partitions != NULL);
@@ -87,20 +117,20 @@ bloom_bag_serialize(BloomBag *bag, StringInfo out, MemoryContext query_context)
 
 /* Adds the hashes of a serialized bag. */
 void
-bloom_bag_deserialize(BloomBag *bag, StringInfo in, bool for_repeats)
+bloom_bag_deserialize(BloomBag *bag, StringInfo in)
 {
 	bool is_split = pq_getmsgbyte(in);
 
-	if (for_repeats && !is_split)
+	if (!is_split)
 	{
 		BloomSpool unsplit = {.context = CurrentMemoryContext};
 
 		bloom_spool_deserialize(&unsplit, in);
-		bloom_spool_read(&unsplit, add_for_repeats, bag);
+		bloom_spool_read(&unsplit, add_chunk, bag);
 		return;
 	}
 
-	if (is_split && !bag->partitions)
+	if (!bag->partitions)
 		bloom_bag_split(bag);
 	for (int i = 0; i < count_spools(bag); i++)
 		bloom_spool_deserialize(nth_spool(bag, i), in);
@@ -112,15 +142,14 @@ search_chunk(void *arg, const uint64 *hashes, size_t n)
 	RepeatSearch *search = arg;
 	size_t nfound = bloom_hashset_add(&search->seen, hashes, n, search->found);
 
-	for (size_t i = 0; i < nfound; i++)
-		bloom_spool_append(search->repeats, search->found[i]);
+	add_chunk(search->repeats, search->found, nfound);
 }
 
-/* Appends every occurrence of a hash but its first. */
+/* Adds every occurrence of a hash but its first. */
 void
-bloom_bag_find_repeats(const BloomBag *bag, BloomSpool *repeats)
+bloom_bag_find_repeats(const BloomBag *bag, BloomBag *repeats)
 {
-	uint64 count = count_hashes(bag);
+	uint64 count = bloom_bag_length(bag);
 	RepeatSearch search = {
 		.found = palloc(Min(count, BLOOM_CHUNK_HASHES) * sizeof(uint64)),
 		.repeats = repeats,

@@ -7,13 +7,13 @@
 
 #include "spool.h"
 
-/* With these many, a partition of 100 million keys is searched in the CPU's cache. */
 #define BLOOM_PARTITION_BITS 9
 #define BLOOM_PARTITIONS (1 << BLOOM_PARTITION_BITS)
 
-/* A bag that is to be searched for repeats splits at this size. */
-#define BLOOM_SPLIT_HASHES 65536
+/* From this size on, the partitions' buffers take less memory than the result. */
+#define BLOOM_SPLIT_HASHES ((uint64) 512 * 1024)
 
+/* All zeros but for first.context is an empty bag. */
 typedef struct BloomBag
 {
 	BloomSpool first;		/* all hashes, until the bag splits */
@@ -21,21 +21,29 @@ typedef struct BloomBag
 } BloomBag;
 
 extern void bloom_bag_split(BloomBag *bag);
+extern void bloom_bag_read(const BloomBag *bag, BloomSpoolReader reader, void *arg);
+extern uint64 bloom_bag_length(const BloomBag *bag);
+extern double bloom_bag_distinct(const BloomBag *bag);
+extern void bloom_bag_find_repeats(const BloomBag *bag, BloomBag *repeats);
+
 extern void bloom_bag_serialize(BloomBag *bag, StringInfo out,
 								MemoryContext query_context);
-extern void bloom_bag_deserialize(BloomBag *bag, StringInfo in, bool for_repeats);
-extern void bloom_bag_find_repeats(const BloomBag *bag, BloomSpool *repeats);
+extern void bloom_bag_deserialize(BloomBag *bag, StringInfo in);
+
+static inline size_t
+bloom_partition_of(uint64 hash)
+{
+	return hash >> (64 - BLOOM_PARTITION_BITS);
+}
 
 static inline void
-bloom_bag_add(BloomBag *bag, uint64 hash, bool for_repeats)
+bloom_bag_add(BloomBag *bag, uint64 hash)
 {
-	if (for_repeats && bag->partitions)
-	{
-		bloom_spool_append(&bag->partitions[hash >> (64 - BLOOM_PARTITION_BITS)], hash);
-		return;
-	}
-	bloom_spool_append(&bag->first, hash);
-	if (for_repeats && bloom_spool_length(&bag->first) >= BLOOM_SPLIT_HASHES)
+	BloomSpool *spool =
+		bag->partitions ? &bag->partitions[bloom_partition_of(hash)] : &bag->first;
+
+	bloom_spool_append(spool, hash);
+	if (unlikely(bloom_spool_length(&bag->first) >= BLOOM_SPLIT_HASHES))
 		bloom_bag_split(bag);
 }
 

@@ -7,7 +7,6 @@
 #include <math.h>
 
 #include "fit.h"
-#include "hashset.h"
 #include "sizing.h"
 
 /* Keys that fall badly get this much more room, a few times at most. */
@@ -15,27 +14,11 @@
 #define MAX_ATTEMPTS 8
 
 static void
-sample_chunk(void *sample, const uint64 *hashes, size_t n)
-{
-	bloom_sample_add(sample, hashes, n);
-}
-
-static void
 insert_chunk(void *arg, const uint64 *hashes, size_t n)
 {
 	BloomFilter *filter = arg;
 
 	bloom_kernel->insert(&filter->layers[0], bloom_blocks(filter, 0), hashes, n);
-}
-
-static double
-count_distinct(const BloomSpool *hashes)
-{
-	BloomHashSet sample;
-
-	bloom_sample_init(&sample, bloom_spool_length(hashes));
-	bloom_spool_read(hashes, sample_chunk, &sample);
-	return bloom_sample_finish(&sample, bloom_spool_length(hashes));
 }
 
 static double
@@ -51,15 +34,15 @@ bytes_needed(double keys, double rate)
  * where the highest is not enough the result is NULL.
  */
 BloomFilter *
-bloom_fit(BloomParts *parts, const BloomSpool *hashes, double max_bytes)
+bloom_fit(BloomParts *parts, const BloomBag *hashes, double max_bytes)
 {
 	double distinct;
 	double room;
 
-	if (bloom_spool_length(hashes) == 0)
+	if (bloom_bag_length(hashes) == 0)
 		return bloom_parts_assemble(parts, CurrentMemoryContext);
 
-	room = distinct = count_distinct(hashes);
+	room = distinct = bloom_bag_distinct(hashes);
 	while (max_bytes > 0 && bytes_needed(distinct, parts->fpp) > max_bytes)
 	{
 		if (parts->fpp == BLOOM_MAX_FPP)
@@ -76,7 +59,7 @@ bloom_fit(BloomParts *parts, const BloomSpool *hashes, double max_bytes)
 		parts->layers[0] = bloom_layer_for(room, parts->fpp);
 		parts->layers[0].capacity = (uint32) distinct;
 		filter = bloom_parts_assemble(parts, CurrentMemoryContext);
-		bloom_spool_read(hashes, insert_chunk, filter);
+		bloom_bag_read(hashes, insert_chunk, filter);
 		bloom_kernel->measure(&filter->layers[0], bloom_blocks(filter, 0),
 							  bloom_blocks(filter, 0));
 

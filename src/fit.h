@@ -5,10 +5,10 @@
 #ifndef BLOOM_FIT_H
 #define BLOOM_FIT_H
 
+#include "bag.h"
 #include "filter.h"
-#include "spool.h"
 
-extern BloomFilter *bloom_fit(BloomParts *parts, const BloomSpool *hashes,
+extern BloomFilter *bloom_fit(BloomParts *parts, const BloomBag *hashes,
 							  double max_bytes);
 
 #endif

@@ -11,7 +11,7 @@
 
 #include "kernel.h"
 #include "keytype.h"
-#include "scan.h"
+#include "scanpath.h"
 #include "spill.h"
 #include "stored.h"
 
@@ -59,6 +59,6 @@ _PG_init(void)
 	MarkGUCPrefixReserved("pg_bloom");
 
 	bloom_keytype_init();
-	bloom_scan_init();
+	bloom_scanpath_init();
 	bloom_spill_init();
 }

@@ -7,36 +7,23 @@
  * prefetches, and strikes the rows that fail from the page's list of visible
  * tuples, before the executor has spent anything on them.
  *
- * Nothing else may change.  So it takes a Seq Scan's place at that scan's cost,
- * which keeps the plan and the row order.  It works ahead only on plain columns
- * whose hashing cannot fail, and only after the ordinary clause has run once.
- * Any row in doubt goes through the ordinary clause.
+ * Nothing else may change.  So it works ahead only on plain columns whose
+ * hashing cannot fail, and only after the ordinary clause has run once.  Any
+ * row in doubt goes through the ordinary clause.
  */
 #include "postgres.h"
 
 #include "access/heapam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "nodes/extensible.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
-#include "optimizer/paths.h"
-#include "optimizer/restrictinfo.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 
 #include "filter.h"
+#include "probe.h"
 #include "scan.h"
 #include "stored.h"
-#include "support.h"
-
-#define SCAN_NAME "BloomScan"
-
-/* A smaller table is read in about the time that this node takes to start. */
-#define MIN_PAGES 16
-
-/* If cheaper clauses leave fewer rows than this, hashing them all is a loss. */
-#define MIN_SHARE_PROBED 0.25
 
 #if PG_VERSION_NUM >= 160000
 #define TUPLES_RETURNED(stats) ((stats)->counts.tuples_returned)
@@ -44,27 +31,10 @@
 #define TUPLES_RETURNED(stats) ((stats)->t_counts.t_tuples_returned)
 #endif
 
-typedef enum Verdict
-{
-	VERDICT_UNKNOWN,
-	VERDICT_FALSE,
-	VERDICT_TRUE,
-} Verdict;
-
-/* A clause of the form [NOT] bloom_contains(filter, columns) [OR ...]. */
-typedef struct Probe
-{
-	Expr *filter;
-	List *keys;
-	BloomKeyForm form;
-	Verdict if_absent;
-	Verdict if_present;
-} Probe;
-
 typedef struct BloomScanState
 {
 	CustomScanState css;
-	Probe probe;
+	BloomProbe probe;
 	ExprState *filter;
 	ExprState *before; /* the clauses, split at ours */
 	ExprState *clause;
@@ -78,58 +48,6 @@ typedef struct BloomScanState
 	BlockNumber judged_block;
 	uint8 verdicts[MaxHeapTuplesPerPage + 1]; /* by offset number */
 } BloomScanState;
-
-bool bloom_enable_scan;
-
-static set_rel_pathlist_hook_type next_pathlist_hook;
-
-static Var *
-plain_column(Node *key)
-{
-	while (IsA(key, RelabelType))
-		key = (Node *) ((RelabelType *) key)->arg;
-	return IsA(key, Var) && ((Var *) key)->varattno > 0 ? (Var *) key : NULL;
-}
-
-static bool
-match_probe(Node *clause, Probe *probe)
-{
-	bool has_alternative = is_orclause(clause);
-	bool negated;
-	Verdict on_failure = has_alternative ? VERDICT_UNKNOWN : VERDICT_FALSE;
-	List *arguments;
-	ListCell *cell;
-
-	if (has_alternative)
-		clause = linitial(((BoolExpr *) clause)->args);
-
-	/* These differ only for a NULL filter, which is left to the ordinary clause. */
-	if (IsA(clause, BooleanTest) &&
-		((BooleanTest *) clause)->booltesttype == IS_NOT_FALSE)
-		clause = (Node *) ((BooleanTest *) clause)->arg;
-
-	negated = is_notclause(clause);
-	if (negated)
-		clause = (Node *) get_notclausearg(clause);
-
-	arguments = bloom_probe_arguments(clause, &probe->form);
-	if (arguments == NIL)
-		return false;
-	probe->filter = linitial(arguments);
-	probe->keys = list_copy_tail(arguments, 1);
-	probe->if_absent = negated ? VERDICT_TRUE : on_failure;
-	probe->if_present = negated ? on_failure : VERDICT_TRUE;
-
-	foreach(cell, probe->keys)
-	{
-		Node *key = lfirst(cell);
-
-		if (!plain_column(key) ||
-			!bloom_hash_cannot_fail(exprType(key), exprCollation(key)))
-			return false;
-	}
-	return IsA(probe->filter, Const) || IsA(probe->filter, Param);
-}
 
 /* Reads a tuple's key, or returns false if some of it would have to be detoasted. */
 static pg_attribute_always_inline bool
@@ -165,6 +83,11 @@ judge_tuples(BloomScanState *state, HeapScanDesc scan, BloomReader reader,
 	int ntuples = (int) scan->rs_ntuples;
 	int n = 0;
 
+	/* On an all-visible page, nothing has touched the tuples yet. */
+	for (int i = 0; i < ntuples; i++)
+		__builtin_prefetch(
+			PageGetItem(page, PageGetItemId(page, scan->rs_vistuples[i])));
+
 	for (int i = 0; i < ntuples; i++)
 	{
 		OffsetNumber offset = scan->rs_vistuples[i];
@@ -172,7 +95,7 @@ judge_tuples(BloomScanState *state, HeapScanDesc scan, BloomReader reader,
 			.t_data = (HeapTupleHeader) PageGetItem(page, PageGetItemId(page, offset))};
 
 		if (!read_key(state, &tuple, desc, fields, form))
-			state->verdicts[offset] = VERDICT_UNKNOWN;
+			state->verdicts[offset] = BLOOM_VERDICT_UNKNOWN;
 		else if (form == BLOOM_KEY_VALUE && fields[0].isnull)
 			state->verdicts[offset] = outcomes[bloom_filter_has_null(reader.filter)];
 		else
@@ -200,7 +123,7 @@ strike_tuples(BloomScanState *state, HeapScanDesc scan)
 		OffsetNumber offset = scan->rs_vistuples[i];
 
 		scan->rs_vistuples[kept] = offset;
-		kept += state->verdicts[offset] != VERDICT_FALSE;
+		kept += state->verdicts[offset] != BLOOM_VERDICT_FALSE;
 	}
 	scan->rs_ntuples = kept;
 
@@ -209,7 +132,8 @@ strike_tuples(BloomScanState *state, HeapScanDesc scan)
 		TUPLES_RETURNED(table->pgstat_info) += ntuples - kept;
 }
 
-static void
+/* Flattened, to inline the server's heap_getattr(). */
+static __attribute__((flatten)) pg_noinline void
 look_ahead(BloomScanState *state, HeapScanDesc scan)
 {
 	ExprContext *econtext = state->css.ss.ps.ps_ExprContext;
@@ -240,19 +164,20 @@ look_ahead(BloomScanState *state, HeapScanDesc scan)
 static bool
 row_passes(BloomScanState *state, HeapScanDesc scan, ExprContext *econtext)
 {
-	Verdict verdict = VERDICT_UNKNOWN;
+	BloomVerdict verdict = BLOOM_VERDICT_UNKNOWN;
 
 	if (!ExecQual(state->before, econtext))
 		return false;
 
 	if (scan->rs_cblock == state->judged_block)
 		verdict = state->verdicts[ItemPointerGetOffsetNumber(&scan->rs_ctup.t_self)];
-	if (verdict == VERDICT_UNKNOWN)
+	if (verdict == BLOOM_VERDICT_UNKNOWN)
 	{
-		verdict = ExecQual(state->clause, econtext) ? VERDICT_TRUE : VERDICT_FALSE;
+		verdict = ExecQual(state->clause, econtext) ? BLOOM_VERDICT_TRUE
+													: BLOOM_VERDICT_FALSE;
 		state->primed = (scan->rs_base.rs_flags & SO_ALLOW_PAGEMODE) != 0;
 	}
-	return verdict == VERDICT_TRUE && ExecQual(state->after, econtext);
+	return verdict == BLOOM_VERDICT_TRUE && ExecQual(state->after, econtext);
 }
 
 static TupleTableSlot *
@@ -298,10 +223,10 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 	ListCell *cell;
 
 	while (position < list_length(clauses) &&
-		   !match_probe(list_nth(clauses, position), &state->probe))
+		   !bloom_match_probe(list_nth(clauses, position), &state->probe, false))
 		position++;
 	if (position == list_length(clauses))
-		elog(ERROR, "could not find the clause of a " SCAN_NAME);
+		elog(ERROR, "could not find the clause of a " BLOOM_SCAN_NAME);
 
 	/* The server has compiled the expressions for a virtual slot.  Start over. */
 	planstate->subPlan = NIL;
@@ -320,7 +245,7 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 						  : bloom_keytype(exprType(first), exprCollation(first));
 	state->key.kind = state->key.type->kind;
 	foreach(cell, state->probe.keys)
-		state->columns[state->ncolumns++] = plain_column(lfirst(cell))->varattno;
+		state->columns[state->ncolumns++] = bloom_plain_column(lfirst(cell))->varattno;
 	state->judged_block = InvalidBlockNumber;
 }
 
@@ -372,7 +297,7 @@ restart_shared(CustomScanState *node, ParallelContext *context, void *shared)
 }
 
 static const CustomExecMethods exec_methods = {
-	.CustomName = SCAN_NAME,
+	.CustomName = BLOOM_SCAN_NAME,
 	.BeginCustomScan = begin_scan,
 	.ExecCustomScan = exec_scan,
 	.EndCustomScan = end_scan,
@@ -393,125 +318,7 @@ create_state(CustomScan *plan)
 	return (Node *) state;
 }
 
-static const CustomScanMethods scan_methods = {
-	.CustomName = SCAN_NAME,
+const CustomScanMethods bloom_scan_methods = {
+	.CustomName = BLOOM_SCAN_NAME,
 	.CreateCustomScanState = create_state,
 };
-
-static Plan *
-create_scan_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
-				 List *clauses, List *children)
-{
-	CustomScan *plan = makeNode(CustomScan);
-
-	plan->scan.plan.targetlist = tlist;
-	plan->scan.plan.qual = extract_actual_clauses(clauses, false);
-	plan->scan.scanrelid = rel->relid;
-	plan->flags = path->flags;
-	plan->methods = &scan_methods;
-	return &plan->scan.plan;
-}
-
-static const CustomPathMethods path_methods = {
-	.CustomName = SCAN_NAME,
-	.PlanCustomPath = create_scan_plan,
-};
-
-static void
-replace_seq_scans(List *paths)
-{
-	ListCell *cell;
-
-	foreach(cell, paths)
-	{
-		Path *path = lfirst(cell);
-		CustomPath *custom;
-
-		if (path->pathtype != T_SeqScan || path->param_info != NULL)
-			continue;
-		custom = makeNode(CustomPath);
-		custom->path = *path;
-		NodeSetTag(custom, T_CustomPath);
-		custom->path.pathtype = T_CustomScan;
-		custom->flags =
-			CUSTOMPATH_SUPPORT_BACKWARD_SCAN | CUSTOMPATH_SUPPORT_PROJECTION;
-		custom->methods = &path_methods;
-		lfirst(cell) = custom;
-	}
-}
-
-static bool
-has_worthwhile_probe(PlannerInfo *root, RelOptInfo *rel)
-{
-	RestrictInfo *ours = NULL;
-	List *cheaper = NIL;
-	ListCell *cell;
-	Probe probe;
-
-	foreach(cell, rel->baserestrictinfo)
-	{
-		if (ours == NULL &&
-			match_probe((Node *) lfirst_node(RestrictInfo, cell)->clause, &probe))
-			ours = lfirst(cell);
-	}
-	if (ours == NULL)
-		return false;
-
-	foreach(cell, rel->baserestrictinfo)
-	{
-		RestrictInfo *other = lfirst(cell);
-
-		if (other != ours && other->eval_cost.per_tuple <= ours->eval_cost.per_tuple)
-			cheaper = lappend(cheaper, other);
-	}
-	return clauselist_selectivity(root, cheaper, 0, JOIN_INNER, NULL) >=
-		   MIN_SHARE_PROBED;
-}
-
-/* Rows that may be locked, changed or hidden by a policy are left to the server. */
-static bool
-only_reads(PlannerInfo *root)
-{
-	for (; root != NULL; root = root->parent_root)
-	{
-		CmdType command = root->parse->commandType;
-
-		if ((command != CMD_SELECT && command != CMD_INSERT) || root->rowMarks != NIL ||
-			root->qual_security_level > 0)
-			return false;
-	}
-	return true;
-}
-
-static bool
-is_heap(Oid relid)
-{
-	Relation table = table_open(relid, NoLock);
-	bool result = table->rd_tableam == GetHeapamTableAmRoutine();
-
-	table_close(table, NoLock);
-	return result;
-}
-
-static void
-offer_scan(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
-{
-	if (next_pathlist_hook)
-		next_pathlist_hook(root, rel, rti, rte);
-
-	if (bloom_enable_scan && rte->rtekind == RTE_RELATION && !rte->inh &&
-		rel->pages >= MIN_PAGES && only_reads(root) &&
-		has_worthwhile_probe(root, rel) && is_heap(rte->relid))
-	{
-		replace_seq_scans(rel->pathlist);
-		replace_seq_scans(rel->partial_pathlist);
-	}
-}
-
-void
-bloom_scan_init(void)
-{
-	RegisterCustomScanMethods(&scan_methods);
-	next_pathlist_hook = set_rel_pathlist_hook;
-	set_rel_pathlist_hook = offer_scan;
-}

@@ -5,8 +5,10 @@
 #ifndef BLOOM_SCAN_H
 #define BLOOM_SCAN_H
 
-extern bool bloom_enable_scan;
+#include "nodes/extensible.h"
 
-extern void bloom_scan_init(void);
+#define BLOOM_SCAN_NAME "BloomScan"
+
+extern const CustomScanMethods bloom_scan_methods;
 
 #endif

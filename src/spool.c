@@ -111,6 +111,21 @@ bloom_spool_read(const BloomSpool *spool, BloomSpoolReader reader, void *arg)
 		pfree(from_disk);
 }
 
+/* Frees the memory.  Space on disk goes with the context. */
+void
+bloom_spool_free(BloomSpool *spool)
+{
+	for (BloomChunk *chunk = spool->chunks, *next; chunk; chunk = next)
+	{
+		next = chunk->next;
+		if (chunk->hashes)
+			pfree(chunk->hashes);
+		pfree(chunk);
+	}
+	if (spool->buffer)
+		pfree(spool->buffer);
+}
+
 /* Moves every hash to disk. */
 void
 bloom_spool_flush(BloomSpool *spool)

@@ -29,6 +29,7 @@ typedef void (*BloomSpoolReader)(void *arg, const uint64 *hashes, size_t n);
 extern void bloom_spool_make_room(BloomSpool *spool);
 extern void bloom_spool_read(const BloomSpool *spool, BloomSpoolReader reader,
 							 void *arg);
+extern void bloom_spool_free(BloomSpool *spool);
 extern void bloom_spool_flush(BloomSpool *spool);
 extern bool bloom_spool_serialize(const BloomSpool *spool, StringInfo out);
 extern void bloom_spool_deserialize(BloomSpool *spool, StringInfo in);

@@ -22,45 +22,13 @@
 #include "utils/syscache.h"
 
 #include "filter.h"
-#include "functions.h"
 #include "stored.h"
-#include "support.h"
 
 /* A filter pays when few rows pass: 1% that are really there, and 1% false. */
 #define DEFAULT_SELECTIVITY 0.02
 
 /* The twins of the aggregates start with fpp, capacity and max_bytes. */
 #define OPTION_ARGUMENTS 3
-
-/* If the expression is bloom_contains(), its twin or @>, returns its arguments. */
-List *
-bloom_probe_arguments(Node *expr, BloomKeyForm *form)
-{
-	List *arguments;
-	FmgrInfo function;
-	Oid funcid;
-
-	if (IsA(expr, FuncExpr))
-	{
-		funcid = ((FuncExpr *) expr)->funcid;
-		arguments = ((FuncExpr *) expr)->args;
-	}
-	else if (IsA(expr, OpExpr))
-	{
-		funcid = ((OpExpr *) expr)->opfuncid;
-		arguments = ((OpExpr *) expr)->args;
-	}
-	else
-		return NIL;
-
-	if (funcid < FirstNormalObjectId || !OidIsValid(get_func_support(funcid)))
-		return NIL;
-	fmgr_info(funcid, &function);
-	*form =
-		function.fn_addr == bloom_contains_fields ? BLOOM_KEY_FIELDS : BLOOM_KEY_VALUE;
-	return *form == BLOOM_KEY_FIELDS || function.fn_addr == bloom_contains ? arguments
-																		   : NIL;
-}
 
 static Selectivity
 probe_selectivity(PlannerInfo *root, List *arguments, int varRelid)
