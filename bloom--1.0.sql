@@ -169,6 +169,11 @@ CREATE FUNCTION bloom_from_parquet(bytes bytea, key_type text) RETURNS bloom
 COMMENT ON FUNCTION bloom_from_parquet IS
 	'reads a Parquet Bloom filter of int32, int64, string, binary or uuid keys';
 
+CREATE FUNCTION bloom_parquet_capacity(keys float8, fpp float8 DEFAULT 0.01) RETURNS bigint
+	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION bloom_parquet_capacity IS
+	'a capacity for that many keys, of a size that every Parquet library reads';
+
 --
 -- Aggregates
 --

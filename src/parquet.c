@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "port/pg_bitutils.h"
 #include "utils/builtins.h"
 
 #include "alloc.h"
@@ -15,6 +16,13 @@
 #include "stored.h"
 
 #define KEY_TYPE_NAMES "int32, int64, string, binary or uuid"
+
+/* Arrow C++ and parquet-java read no larger bitset. */
+#define PORTABLE_MAX_MIB 128
+#define PORTABLE_MAX_BLOCKS \
+	((size_t) PORTABLE_MAX_MIB * 1024 * 1024 / sizeof(BloomBlock))
+
+#define ONE_BLOCK_HINT "Build it with an fpp of 0.001 or more."
 
 /* The kinds whose bytes are Parquet's plain encoding. */
 static const struct
@@ -109,7 +117,7 @@ check_expressible(const BloomFilter *filter)
 	if (filter->nlayers == 1 && filter->layers[0].blocks_per_key > 1)
 		report_inexpressible(psprintf("It sets %d blocks for each key.",
 									  filter->layers[0].blocks_per_key),
-							 "Build it with an fpp of 0.001 or more.");
+							 ONE_BLOCK_HINT);
 	if (bloom_filter_has_null(filter))
 		report_inexpressible("It holds a NULL key.",
 							 "Build it with FILTER (WHERE key IS NOT NULL).");
@@ -139,4 +147,35 @@ bloom_to_parquet(PG_FUNCTION_ARGS)
 	memcpy(VARDATA(result) + header_length, bloom_blocks(filter, 0), bitset_length);
 	SET_VARSIZE(result, VARHDRSZ + header_length + bitset_length);
 	PG_RETURN_BYTEA_P(result);
+}
+
+/*
+ * Rounds a number of keys up to a capacity whose bitset is a power of two.
+ * Parquet allows any number of blocks, but Arrow C++ reads only those sizes.
+ * Resizing on export would overlay blocks, and lose the rate.
+ */
+PG_FUNCTION_INFO_V1(bloom_parquet_capacity);
+Datum
+bloom_parquet_capacity(PG_FUNCTION_ARGS)
+{
+	/* The count of an empty table is a number of keys too. */
+	double keys = PG_GETARG_FLOAT8(0) == 0 ? 1 : bloom_check_capacity(fcinfo->args[0]);
+	double fpp = bloom_check_fpp(
+		fcinfo->args[1], "The keys come first: bloom_parquet_capacity(keys, 0.01).");
+	double nblocks = bloom_blocks_for_keys(ceil(keys), fpp);
+	double most = bloom_keys_for_blocks(PORTABLE_MAX_BLOCKS, fpp);
+
+	if (bloom_blocks_per_key(fpp) > 1)
+		report_inexpressible(
+			psprintf("It would set %d blocks for each key.", bloom_blocks_per_key(fpp)),
+			ONE_BLOCK_HINT);
+	if (keys > most)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("%.15g keys are too many for a Parquet Bloom filter", keys),
+				errdetail(
+					"Common readers accept %d MiB, which holds %.0f keys at this fpp.",
+					PORTABLE_MAX_MIB, most),
+				errhint("Use a higher fpp, or build one filter for each row group."));
+	PG_RETURN_INT64(
+		(int64) bloom_keys_for_blocks(pg_nextpower2_32((uint32) nblocks), fpp));
 }
