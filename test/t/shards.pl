@@ -1,0 +1,194 @@
+# Runs docs/shards.md on a coordinator and two shard servers.
+use strict;
+use warnings;
+
+use ManualPage;
+use PostgreSQL::Test::Cluster;
+use Test::More;
+
+my $page = ManualPage->new('shards', 'sql');
+
+sub start_node
+{
+	my ($name, $encoding) = @_;
+	my $node = PostgreSQL::Test::Cluster->new($name);
+	$node->init(extra => [ '--no-locale', "--encoding=$encoding" ]);
+	$node->append_conf('postgresql.conf', "autovacuum = off\nclient_encoding = UTF8");
+	$node->start;
+	return $node;
+}
+
+my $coordinator = start_node('coordinator', 'UTF8');
+
+# Text keys must agree between encodings.
+my %shards = (east => start_node('east', 'UTF8'), west => start_node('west', 'LATIN1'));
+
+sub sql { return $coordinator->safe_psql('postgres', shift) }
+sub sorted { return join "\n", sort split /\n/, sql(shift) }
+
+# Explains the last statement of a block.
+sub plan_of
+{
+	my ($block, $options) = @_;
+	my ($before, $last) = ($block =~ s/;\s*\z//r) =~ /\A(.*;)?(.*)/s;
+	return sql(($before // '') . "EXPLAIN (VERBOSE, COSTS OFF" . ($options // '') . ") $last");
+}
+
+sub both_shards_run
+{
+	my ($block, $expected, $name) = @_;
+	my @remote = plan_of($block) =~ /Remote SQL: (.*)/g;
+	s/\$\d+/\$n/g for @remote;
+	is_deeply(\@remote, [ ($expected) x 2 ], "$name: remote SQL");
+}
+
+sub rows_fetched
+{
+	my $total = 0;
+	for (split /\n/, plan_of(shift, ', ANALYZE'))
+	{
+		$total += $1 * $2 if /Foreign Scan.*rows=([\d.]+) loops=(\d+)/;
+	}
+	return $total;
+}
+
+my $shard_setup = $page->take('CREATE INDEX');
+my $setup = $page->take('CREATE SERVER');
+for my $region (sort keys %shards)
+{
+	my $node = $shards{$region};
+	my $first = $region eq 'east' ? 1 : 2;
+	my ($host, $port) = ($node->host, $node->port);
+
+	$node->safe_psql(
+		'postgres', qq{
+		$shard_setup
+		INSERT INTO events
+		SELECT '$region', i, U&'caf\\00e9' || i % 3 FROM generate_series($first, 60000, 2) i;
+		INSERT INTO events VALUES ('$region', NULL, NULL), ('$region', -$first, NULL);
+		ANALYZE events});
+	$setup =~ s/host '$region.example', port '5432'/host '$host', port '$port'/
+	  or die "the page has no server $region";
+}
+sql($setup);
+
+# 594 of these 1,000 ids are on the shards, a third of them with the same source.
+sql(q{
+	INSERT INTO batch SELECT 'east', i * 101, U&'caf\00e9' || 0 FROM generate_series(1, 1000) i;
+	INSERT INTO batch VALUES ('east', NULL, NULL), ('east', -1, NULL), ('west', 101000, 'again');
+	ANALYZE events, batch});
+
+my $plain = 'SELECT * FROM batch b WHERE NOT EXISTS (SELECT FROM events e WHERE e.id = b.id';
+my $new_ids = sorted("$plain)");
+my $new_pairs = sorted("$plain AND e.source = b.source)");
+is(scalar split(/\n/, $new_ids), 408, 'the batch has new and known ids');
+is(scalar split(/\n/, $new_pairs), 805, 'the batch has new and known pairs');
+
+my $by_id = $page->take('bloom_agg(id, 0.001)');
+both_shards_run($by_id,
+	'SELECT id FROM public.events WHERE (public.bloom_contains($n::public.bloom, id))',
+	'scalar key');
+is(sorted($by_id), $new_ids, 'scalar key: exact');
+cmp_ok(rows_fetched($by_id), '<', 750, 'scalar key: only candidates come back');
+
+my $by_pair = $page->take('(id, source)');
+both_shards_run(
+	$by_pair,
+	'SELECT id, source FROM public.events'
+	  . ' WHERE (public.bloom_contains_fields($n::public.bloom, id, source))',
+	'row key');
+is(sorted($by_pair), $new_pairs, 'row key: exact');
+cmp_ok(rows_fetched($by_pair), '<', 350, 'row key: only candidates come back');
+
+both_shards_run(
+	'SELECT id FROM events WHERE (SELECT bloom_agg(source) FROM batch) @> source',
+	'SELECT id FROM public.events WHERE (($n::public.bloom OPERATOR(public.@>) source))',
+	'operator');
+
+is(sql("BEGIN; DELETE FROM batch; $by_id ROLLBACK"), '', 'an empty batch');
+
+my %options = (
+	'remote estimates' => "ADD use_remote_estimate 'true'",
+	'no shipped calls' => 'DROP extensions');
+for my $name (sort keys %options)
+{
+	my $alter = join '', map { "ALTER SERVER $_ OPTIONS ($options{$name});" } keys %shards;
+	is(sorted("BEGIN; $alter $by_id ROLLBACK"), $new_ids, "$name: scalar key");
+	is(sorted("BEGIN; $alter $by_pair ROLLBACK"), $new_pairs, "$name: row key");
+}
+
+my $whole = 'SELECT bloom_agg(id, 0.01, 1e6) FROM events';
+my $remote_agg =
+  'SELECT public.bloom_agg(id, 0.01::double precision, 1000000::double precision)';
+both_shards_run($whole, 'SELECT id FROM public.events', 'aggregate of the parent');
+
+my $build = $page->take('UNION ALL');
+both_shards_run("BEGIN; $build", "$remote_agg FROM public.events", 'union of shards');
+sql($build);
+is(sql("SELECT f = ($whole) FROM filters"), 't', 'union of shards: the bytes of the whole');
+
+my $grouped = $page->take('GROUP BY region');
+both_shards_run($grouped, "$remote_agg, region FROM public.events GROUP BY 2", 'grouped');
+ok(sql($grouped) eq sql($whole), 'grouped: the bytes of the whole');
+
+my $pairs = q{
+	SELECT bloom_union_agg(f) FROM (
+		SELECT bloom_agg((id, source), 0.01, 1e5) FROM events_east UNION ALL
+		SELECT bloom_agg((id, source), 0.01, 1e5) FROM events_west) shards (f)};
+both_shards_run(
+	$pairs,
+	'SELECT public.bloom_agg_fields(0.01::double precision, 100000::double precision,'
+	  . ' NULL::double precision, id, source) FROM public.events',
+	'union of row keys');
+is(sql("SELECT ($pairs) = bloom_agg((id, source), 0.01, 1e5) FROM events"),
+	't', 'union of row keys: the bytes of the whole');
+
+my $by_stored = $page->take('ANY (ARRAY(');
+both_shards_run($by_stored,
+	'SELECT id FROM public.events WHERE ((id = ANY ($n::bigint[])))',
+	'stored filter');
+is(sorted($by_stored), $new_ids, 'stored filter: exact');
+is(sorted("BEGIN; DELETE FROM filters; $by_stored ROLLBACK"),
+	$new_ids, 'stored filter: exact without the filter');
+
+# The page's split, at a thousandth of its capacity.
+sql('CREATE TABLE archive AS SELECT id FROM events; CREATE INDEX ON archive (id); ANALYZE archive');
+sql($page->take('130e6') =~ s/130e6/130e3/r);
+is(sql('SELECT sum(bloom_count(f)), bool_and(bloom_count(f) BETWEEN 7200 AND 7800) FROM parts'),
+	'60004|t', 'split: each key is in one of eight even parts');
+is( sql(q{SELECT part_of(1::smallint), part_of(1), part_of(-1), part_of(1::bigint << 40),
+				 part_of(9223372036854775807), part_of(NULL)}),
+	'6|6|2|7|7|0', 'split: the same parts on every version');
+
+my $by_part = $page->take('ORDER BY part_of');
+is(sorted($by_part), $new_ids, 'split: exact');
+like(plan_of($by_part), qr/Filter: .*bloom_contains.*->  Sort/s, 'split: probes after the sort');
+my $small_cache = "SET pg_bloom.cache_size = '200kB';";
+is(sorted($small_cache . $by_part), $new_ids, 'split: exact with one filter cached');
+is(sorted($small_cache . $by_part =~ s/ORDER BY part_of\(id\)//r),
+	$new_ids, 'split: exact when rows alternate between filters');
+
+is($page->unused, 0, 'every block of the page ran');
+
+# This session's connections are open when the shard goes down.
+my $stop = sprintf '\! pg_ctl stop -s -m immediate -D "%s"', $shards{west}->data_dir;
+my (undef, $rows, $error) =
+  $coordinator->psql('postgres', "BEGIN; SELECT FROM events WHERE id = 0;\n$stop\n$by_id");
+like($error, qr/ERROR: .*remote SQL command/s, 'a shard lost in a transaction is an error');
+is($rows, '', 'a shard lost in a transaction gives no rows');
+$shards{west}->stop('immediate', fail_ok => 1);
+
+my %queries = (
+	'scalar key' => $by_id,
+	'row key' => $by_pair,
+	'stored filter' => $by_stored,
+	'grouped' => $grouped,
+	'union of shards' => "DROP TABLE filters; $build");
+for my $name (sort keys %queries)
+{
+	(undef, $rows, $error) = $coordinator->psql('postgres', "BEGIN; $queries{$name}");
+	like("$rows$error", qr/\Apsql:.*ERROR:  could not connect to server "west"/,
+		"$name: a shard that is down is an error");
+}
+
+done_testing();
