@@ -3,12 +3,15 @@
  *	  Temporary files for hashes, which a worker can hand over to its leader.
  *
  * A process appends to one file, whatever the number of aggregates and groups.
- * Memory contexts hold leases on it, and it goes when the last is reset.
+ * Memory contexts hold leases on it, and it goes when the last lease ends.
  *
  * A worker's state reaches the leader as one bytea in memory, so hashes past
  * work_mem must travel another way.  The worker writes them to a file in a
  * FileSet named after the leader, leaves it there, and sends only the extents.
  * The leader deletes that set whenever a parallel query ends or fails.
+ *
+ * The two need not agree on temp_tablespaces, which is resolved once a
+ * transaction and for the role of that moment.  So the leader looks in all.
  */
 #include "postgres.h"
 
@@ -16,8 +19,11 @@
 
 #include "access/parallel.h"
 #include "access/xact.h"
+#include "catalog/pg_tablespace_d.h"
+#include "commands/tablespace.h"
 #include "common/pg_prng.h"
 #include "executor/executor.h"
+#include "lib/ilist.h"
 #include "miscadmin.h"
 #include "storage/fileset.h"
 #include "storage/proc.h"
@@ -39,28 +45,53 @@ typedef struct SpillFile
 typedef struct Lease
 {
 	MemoryContextCallback callback;
-	uint64 file;
+	dlist_node link;
+	MemoryContext context; /* NULL once the lease has ended */
+	ResourceOwner owner;
 } Lease;
 
 /* The file that this process writes, while own.id is not 0. */
 static SpillFile own;
 static int64 own_size;
-static int64 own_leases;
+static dlist_head leases = DLIST_STATIC_INIT(leases);
 static bool own_handed_over;
 
-/* The leader's set, and in the leader the workers' files that it has opened. */
-static FileSet fileset;
+/* In a worker that runs part of a plan: its file is in the leader's set. */
+static bool feeds_leader;
+static FileSet own_set;
+
+/* In the leader: whether workers may have left files, and those it has opened. */
 static bool must_sweep;
 static List *adopted;
 
 static ExecutorRun_hook_type next_run_hook;
 
-static void
-locate_fileset(void)
+static FileSet
+set_in(Oid tablespace)
 {
-	FileSetInit(&fileset);
-	fileset.creator_pid = IsParallelWorker() ? MyProc->lockGroupLeader->pid : MyProcPid;
-	fileset.number = FILESET_NUMBER;
+	return (FileSet){
+		.creator_pid = IsParallelWorker() ? MyProc->lockGroupLeader->pid : MyProcPid,
+		.number = FILESET_NUMBER,
+		.ntablespaces = 1,
+		.tablespaces = {OidIsValid(tablespace) ? tablespace : MyDatabaseTableSpace},
+	};
+}
+
+/* Reads no catalog, so that it works during an abort. */
+static List *
+all_tablespaces(void)
+{
+	List *tablespaces = list_make1_oid(DEFAULTTABLESPACE_OID);
+	DIR *directory = AllocateDir("pg_tblspc");
+	struct dirent *entry;
+
+	while ((entry = ReadDirExtended(directory, "pg_tblspc", LOG)) != NULL)
+	{
+		if (OidIsValid(atooid(entry->d_name)))
+			tablespaces = lappend_oid(tablespaces, atooid(entry->d_name));
+	}
+	FreeDir(directory);
+	return tablespaces;
 }
 
 typedef struct FileName
@@ -77,6 +108,32 @@ file_name(uint64 id)
 	return name;
 }
 
+static File
+create_own(uint64 id)
+{
+	PrepareTempTablespaces();
+	if (!feeds_leader)
+		return OpenTemporaryFile(false);
+	own_set = set_in(GetNextTempTableSpace());
+	return FileSetCreate(&own_set, file_name(id).text);
+}
+
+static File
+open_theirs(uint64 id)
+{
+	ListCell *cell;
+
+	foreach(cell, all_tablespaces())
+	{
+		FileSet set = set_in(lfirst_oid(cell));
+		File file = FileSetOpen(&set, file_name(id).text, O_RDONLY);
+
+		if (file > 0)
+			return file;
+	}
+	return -1;
+}
+
 /* Files outlive the statement that opens them, so the transaction owns them. */
 static File
 open_file(uint64 id, bool create)
@@ -87,12 +144,7 @@ open_file(uint64 id, bool create)
 	CurrentResourceOwner = TopTransactionResourceOwner;
 	PG_TRY();
 	{
-		if (!create)
-			file = FileSetOpen(&fileset, file_name(id).text, O_RDONLY);
-		else if (IsParallelWorker())
-			file = FileSetCreate(&fileset, file_name(id).text);
-		else
-			file = OpenTemporaryFile(false);
+		file = create ? create_own(id) : open_theirs(id);
 	}
 	PG_FINALLY();
 	{
@@ -111,19 +163,22 @@ close_own(void)
 {
 	uint64 id = own.id;
 
-	if (id == 0)
-		return;
 	own.id = 0;
 	FileClose(own.file);
-	if (IsParallelWorker() && !own_handed_over)
-		FileSetDelete(&fileset, file_name(id).text, false);
+	if (feeds_leader && !own_handed_over)
+		FileSetDelete(&own_set, file_name(id).text, false);
 }
 
 static void
 end_lease(void *arg)
 {
-	/* An abort may have closed the file before the context went. */
-	if (((Lease *) arg)->file == own.id && --own_leases == 0)
+	Lease *lease = arg;
+
+	if (lease->context == NULL)
+		return;
+	lease->context = NULL;
+	dlist_delete(&lease->link);
+	if (dlist_is_empty(&leases))
 		close_own();
 }
 
@@ -131,23 +186,51 @@ end_lease(void *arg)
 void
 bloom_spill_lease(MemoryContext context)
 {
-	Lease *lease = MemoryContextAlloc(context, sizeof(Lease));
+	Lease *lease;
+	dlist_iter each;
 
+	dlist_foreach(each, &leases)
+	{
+		if (dlist_container(Lease, link, each.cur)->context == context)
+			return;
+	}
+
+	lease = MemoryContextAlloc(context, sizeof(Lease));
 	if (own.id == 0)
 	{
 		uint64 id = pg_prng_uint64(&pg_global_prng_state) | 1;
 
-		/* This also looks up temp_tablespaces. */
-		locate_fileset();
 		own = (SpillFile){id, open_file(id, true)};
 		own_size = 0;
-		own_leases = 0;
 		own_handed_over = false;
 	}
 
-	own_leases++;
-	*lease = (Lease){{.func = end_lease, .arg = lease}, own.id};
+	*lease = (Lease){.callback = {.func = end_lease, .arg = lease},
+					 .context = context,
+					 .owner = CurrentResourceOwner};
+	dlist_push_head(&leases, &lease->link);
 	MemoryContextRegisterResetCallback(context, &lease->callback);
+}
+
+/*
+ * The memory of a failed query can stay for long, as that of an SQL function
+ * does when PL/pgSQL catches its error.  So a lease also ends with its resource
+ * owner, where the server would close a sort's file.
+ */
+static void
+release_leases(ResourceReleasePhase phase, bool is_commit, bool is_top, void *arg)
+{
+	dlist_mutable_iter each;
+
+	if (phase != RESOURCE_RELEASE_BEFORE_LOCKS)
+		return;
+	dlist_foreach_modify(each, &leases)
+	{
+		Lease *lease = dlist_container(Lease, link, each.cur);
+
+		if (lease->owner == CurrentResourceOwner)
+			end_lease(lease);
+	}
 }
 
 /* The caller holds a lease. */
@@ -214,6 +297,7 @@ static void
 sweep(void)
 {
 	List *files = adopted;
+	List *tablespaces;
 	ListCell *cell;
 
 	if (!must_sweep)
@@ -223,7 +307,15 @@ sweep(void)
 	foreach(cell, files)
 		FileClose(((SpillFile *) lfirst(cell))->file);
 	list_free_deep(files);
-	FileSetDeleteAll(&fileset);
+
+	tablespaces = all_tablespaces();
+	foreach(cell, tablespaces)
+	{
+		FileSet set = set_in(lfirst_oid(cell));
+
+		FileSetDeleteAll(&set);
+	}
+	list_free(tablespaces);
 }
 
 #if PG_VERSION_NUM >= 180000
@@ -241,11 +333,8 @@ run_and_sweep(RUN_PARAMETERS)
 {
 	bool leads = query->plannedstmt->parallelModeNeeded && !IsInParallelMode();
 
-	if (leads)
-	{
-		locate_fileset();
-		must_sweep = true;
-	}
+	must_sweep |= leads;
+	feeds_leader |= query->dest->mydest == DestTupleQueue && IsParallelWorker();
 	(next_run_hook ? next_run_hook : standard_ExecutorRun)(RUN_ARGUMENTS);
 	if (leads)
 		sweep();
@@ -254,11 +343,9 @@ run_and_sweep(RUN_PARAMETERS)
 static void
 at_transaction_end(XactEvent event, void *arg)
 {
-	if (event == XACT_EVENT_ABORT || event == XACT_EVENT_PARALLEL_ABORT)
-	{
-		close_own();
+	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE ||
+		event == XACT_EVENT_ABORT)
 		sweep();
-	}
 }
 
 static void
@@ -272,8 +359,12 @@ at_subtransaction_end(SubXactEvent event, SubTransactionId mine,
 void
 bloom_spill_init(void)
 {
+	/* A function may load us in the midst of a parallel query. */
+	must_sweep = IsInParallelMode() && !IsParallelWorker();
+
 	next_run_hook = ExecutorRun_hook;
 	ExecutorRun_hook = run_and_sweep;
+	RegisterResourceReleaseCallback(release_leases, NULL);
 	RegisterXactCallback(at_transaction_end, NULL);
 	RegisterSubXactCallback(at_subtransaction_end, NULL);
 }
