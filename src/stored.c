@@ -7,9 +7,12 @@
  * probes costs much more than twice the better of the two ways.
  *
  * The cache is keyed by what a value is, never by where it lies: by its TOAST
- * pointer, which the server does not give to another value, or by its
- * compressed bytes.  One cache serves all call sites, so a scan of a hundred
- * partitions holds one copy.  It ends with the transaction.
+ * pointer or by its compressed bytes.  One cache serves all call sites, so a
+ * scan of a hundred partitions holds one copy.  It ends with the transaction.
+ *
+ * Once the OID counter has wrapped, the pointer of a removed value can go to a
+ * new one.  So the cache also ends when a value may have been removed: by
+ * VACUUM once our xmin has moved, or by TRUNCATE.
  */
 #include "postgres.h"
 
@@ -20,7 +23,9 @@
 #include "lib/ilist.h"
 #include "miscadmin.h"
 #include "utils/hsearch.h"
+#include "utils/inval.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
 #include "expanded.h"
 #include "filter.h"
@@ -53,6 +58,9 @@ typedef struct Cache
 	dlist_head by_recency;
 	CacheEntry *latest;
 	size_t bytes;
+
+	TransactionId xmin; /* the cache is good while TransactionXmin is this */
+	List *toast_tables;
 } Cache;
 
 int bloom_cache_size;
@@ -156,6 +164,29 @@ forget_cache(void *arg)
 	cache = NULL;
 }
 
+/* A reader may be open, so this frees nothing. */
+static void
+expire_cache(Datum arg, Oid table)
+{
+	if (cache && (!OidIsValid(table) || list_member_oid(cache->toast_tables, table)))
+		cache->xmin = InvalidTransactionId;
+}
+
+static void
+watch_table(Oid table)
+{
+	static bool registered;
+	MemoryContext caller;
+
+	if (!registered)
+		CacheRegisterRelcacheCallback(expire_cache, (Datum) 0);
+	registered = true;
+
+	caller = MemoryContextSwitchTo(cache->context);
+	cache->toast_tables = list_append_unique_oid(cache->toast_tables, table);
+	MemoryContextSwitchTo(caller);
+}
+
 static void
 create_cache(void)
 {
@@ -167,6 +198,7 @@ create_cache(void)
 					   .hcxt = context};
 
 	fresh->context = context;
+	fresh->xmin = TransactionXmin;
 	fresh->entries = hash_create("bloom cache entries", 16, &control,
 								 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	dlist_init(&fresh->by_recency);
@@ -227,6 +259,9 @@ load(struct varlena *value, bool whole)
 	CacheEntry *entry = hash_search(cache->entries, &loaded.id, HASH_FIND, NULL);
 	const BloomFilter *head = NULL;
 
+	if (VARATT_IS_EXTERNAL(value))
+		watch_table(loaded.id.va_toastrelid);
+
 	/* The head of a large filter tells where to align its blocks. */
 	if (!whole || (can_slice(value) && size > BLOOM_CACHED_BYTES))
 		head = read_head(value, size);
@@ -280,7 +315,7 @@ BloomReader
 bloom_reader_open_toasted(Datum datum, size_t nprobes)
 {
 	struct varlena *value = (struct varlena *) DatumGetPointer(datum);
-	CacheEntry *entry = cache ? cache->latest : NULL;
+	CacheEntry *entry;
 
 	if (!VARATT_IS_EXTERNAL_ONDISK(value) && !VARATT_IS_COMPRESSED(value))
 		return (BloomReader){VARATT_IS_EXTERNAL(value)
@@ -288,6 +323,10 @@ bloom_reader_open_toasted(Datum datum, size_t nprobes)
 								 : (const BloomFilter *) detoast_attr(value),
 							 NULL};
 
+	if (cache && unlikely(cache->xmin != TransactionXmin))
+		MemoryContextDelete(cache->context);
+
+	entry = cache ? cache->latest : NULL;
 	if (entry == NULL || !entry_holds(entry, value))
 		entry = find_entry(value, nprobes);
 	if (!entry->whole)
