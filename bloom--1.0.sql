@@ -73,6 +73,9 @@ CREATE FUNCTION bloom_contains_support(internal) RETURNS internal
 CREATE FUNCTION bloom_agg_support(internal) RETURNS internal
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
+CREATE FUNCTION bloom_duplicates_agg_support(internal) RETURNS internal
+	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
 CREATE FUNCTION bloom_contains_sel(internal, oid, internal, integer) RETURNS float8
 	AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
 
@@ -235,7 +238,7 @@ CREATE FUNCTION bloom_duplicates_agg_finalfn(internal) RETURNS bloom
 
 CREATE FUNCTION bloom_duplicates_agg_transfn(internal, anycompatible) RETURNS internal
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE
-	SUPPORT bloom_agg_support;
+	SUPPORT bloom_duplicates_agg_support;
 
 CREATE AGGREGATE bloom_duplicates_agg(key anycompatible) (
 	STYPE = internal, SFUNC = bloom_duplicates_agg_transfn,
@@ -244,12 +247,12 @@ CREATE AGGREGATE bloom_duplicates_agg(key anycompatible) (
 	PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE bloom_duplicates_agg(anycompatible) IS
-	'a filter of the keys that occur more than once, at a rate of 1%';
+	'a filter of the keys that occur more than once, at a rate of 0.1%';
 
 CREATE FUNCTION bloom_duplicates_agg_transfn(internal, anycompatible, float8)
 	RETURNS internal
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE
-	SUPPORT bloom_agg_support;
+	SUPPORT bloom_duplicates_agg_support;
 
 CREATE AGGREGATE bloom_duplicates_agg(key anycompatible, fpp float8) (
 	STYPE = internal, SFUNC = bloom_duplicates_agg_transfn,
@@ -263,7 +266,7 @@ COMMENT ON AGGREGATE bloom_duplicates_agg(anycompatible, float8) IS
 CREATE FUNCTION bloom_duplicates_agg_transfn(internal, anycompatible, float8, float8)
 	RETURNS internal
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE
-	SUPPORT bloom_agg_support;
+	SUPPORT bloom_duplicates_agg_support;
 
 CREATE AGGREGATE bloom_duplicates_agg(key anycompatible, fpp float8, capacity float8) (
 	STYPE = internal, SFUNC = bloom_duplicates_agg_transfn,

@@ -41,8 +41,8 @@ SET max_parallel_workers_per_gather = 0;
 SET work_mem = '64MB';
 SELECT bloom_duplicates_agg(k) AS f FROM t \gset
 SELECT bool_and(:'f'::bloom @> k) FROM repeats;
-SELECT avg((:'f'::bloom @> k)::int) < 0.011 FROM t WHERE k % 100 <> 0;
-SELECT (bloom_info(:'f')).bytes < 1600, bloom_cardinality(:'f') BETWEEN 950 AND 1050;
+SELECT avg((:'f'::bloom @> k)::int) < 0.0013 FROM t WHERE k % 100 <> 0;
+SELECT (bloom_info(:'f')).bytes < 2500, bloom_cardinality(:'f') BETWEEN 950 AND 1050;
 SELECT avg((f @> k)::int) < 0.0003
 FROM t, (SELECT bloom_duplicates_agg(k, 0.0001) FROM t) a (f) WHERE k % 100 <> 0;
 
@@ -50,7 +50,7 @@ FROM t, (SELECT bloom_duplicates_agg(k, 0.0001) FROM t) a (f) WHERE k % 100 <> 0
 SELECT (bloom_info(bloom_duplicates_agg(half))).bytes < 200 FROM t;
 
 -- The capacity changes nothing, even if it is too small.
-SELECT bloom_duplicates_agg(k, 0.01, 200000) = :'f', bloom_duplicates_agg(k, 0.01, 10) = :'f'
+SELECT bloom_duplicates_agg(k, 0.001, 200000) = :'f', bloom_duplicates_agg(k, 0.001, 10) = :'f'
 FROM t;
 
 CREATE FUNCTION plan_of(query text) RETURNS jsonb LANGUAGE plpgsql AS $$
@@ -77,7 +77,7 @@ ALTER TABLE t_2 SET (parallel_workers = 0);
 SELECT plan @? '$.**."Partial Mode" ? (@ == "Partial")', plan @? '$.**."Workers Launched" ? (@ > 0)'
 FROM unnest('{k,"k, 0.01, 200000","(k, k)"}'::text[]) arguments,
      plan_of(format('SELECT bloom_duplicates_agg(%s) FROM t', arguments)) plan;
-SELECT bloom_duplicates_agg(k) = :'f', bloom_duplicates_agg(k, 0.01, 200000) = :'f' FROM t;
+SELECT bloom_duplicates_agg(k) = :'f', bloom_duplicates_agg(k, 0.001, 200000) = :'f' FROM t;
 SET work_mem = '64MB';
 SELECT bloom_duplicates_agg(k) = :'f' FROM t;
 SELECT bloom_duplicates_agg((k, k)) AS pairs FROM t \gset

@@ -83,11 +83,17 @@ aggregate_context(FunctionCallInfo fcinfo)
 	return context;
 }
 
+static double
+default_fpp(bool for_repeats)
+{
+	return for_repeats ? BLOOM_DUPLICATES_FPP : BLOOM_DEFAULT_FPP;
+}
+
 /* The arguments are fpp, capacity and max_bytes, or the first few of them. */
 static Options
 check_options(const NullableDatum *arguments, int n, bool for_repeats)
 {
-	Options options = {.fpp = BLOOM_DEFAULT_FPP};
+	Options options = {.fpp = default_fpp(for_repeats)};
 
 	if (n > 0)
 		options.fpp = bloom_check_fpp(
@@ -388,7 +394,8 @@ finish_without_rows(FunctionCallInfo fcinfo, FinalSite *site, bool for_repeats)
 	BloomKeyForm form = OidIsValid(get_func_variadictype(site->aggregate))
 							? BLOOM_KEY_FIELDS
 							: BLOOM_KEY_VALUE;
-	NullableDatum given[2] = {{Float8GetDatum(BLOOM_DEFAULT_FPP), false}, {0, true}};
+	NullableDatum given[2] = {{Float8GetDatum(default_fpp(for_repeats)), false},
+							  {0, true}};
 	Options options;
 
 	for (int i = 0, argno = FPP_ARGUMENT(form) - 1;

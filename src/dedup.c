@@ -242,7 +242,7 @@ bloom_probe_sql(const BloomTable *table, const char *aggregate, const char *filt
 	if (!table->can_filter)
 		return "true";
 	return psprintf(
-		"%s.bloom_contains_fields((SELECT %s.%s_fields(0.005, NULL, %lld, %s)"
+		"%s.bloom_contains_fields((SELECT %s.%s_fields(0.001, NULL, %lld, %s)"
 		" FROM %s), %s) IS NOT FALSE",
 		table->extension_schema, table->extension_schema, aggregate,
 		maintenance_work_mem * 1024LL, filter_key, filter_from,

@@ -13,6 +13,9 @@
 
 #define BLOOM_DEFAULT_FPP 0.01
 
+/* Repeats are few, so at 1% the rows that pass in vain would outnumber them. */
+#define BLOOM_DUPLICATES_FPP 0.001
+
 /* The most that one layer may take, leaving room for the head. */
 #define BLOOM_MAX_LAYER_BYTES (BLOOM_MAX_BYTES - 4096)
 

@@ -30,6 +30,12 @@
 /* The twins of the aggregates start with fpp, capacity and max_bytes. */
 #define OPTION_ARGUMENTS 3
 
+typedef struct AggregateFamily
+{
+	Oid transfn;
+	double default_fpp;
+} AggregateFamily;
+
 static Selectivity
 probe_selectivity(PlannerInfo *root, List *arguments, int varRelid)
 {
@@ -147,7 +153,7 @@ bloom_contains_support(PG_FUNCTION_ARGS)
 }
 
 static void
-simplify_aggregate(Aggref *call)
+simplify_aggregate(Aggref *call, double default_fpp)
 {
 	static const Oid types[] = {FLOAT8OID, FLOAT8OID, FLOAT8OID, ANYOID};
 	List *fields = row_fields((Node *) linitial_node(TargetEntry, call->args)->expr);
@@ -161,9 +167,9 @@ simplify_aggregate(Aggref *call)
 	for_each_from(cell, call->args, 1)
 		arguments = lappend(arguments, lfirst_node(TargetEntry, cell)->expr);
 	if (arguments == NIL)
-		arguments = list_make1(makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8),
-										 Float8GetDatum(BLOOM_DEFAULT_FPP), false,
-										 FLOAT8PASSBYVAL));
+		arguments =
+			list_make1(makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8),
+								 Float8GetDatum(default_fpp), false, FLOAT8PASSBYVAL));
 	while (list_length(arguments) < OPTION_ARGUMENTS)
 		arguments = lappend(arguments, makeNullConst(FLOAT8OID, -1, InvalidOid));
 	arguments = list_concat(arguments, fields);
@@ -182,42 +188,56 @@ simplify_aggregate(Aggref *call)
 }
 
 static bool
-simplify_aggregates(Node *node, void *transfn)
+simplify_aggregates(Node *node, AggregateFamily *family)
 {
 	if (node == NULL)
 		return false;
 	if (!IsA(node, Aggref))
-		return expression_tree_walker(node, simplify_aggregates, transfn);
+		return expression_tree_walker(node, simplify_aggregates, family);
 
 	if (GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggtransfn,
 						ObjectIdGetDatum(((Aggref *) node)->aggfnoid)) ==
-		*(Oid *) transfn)
-		simplify_aggregate((Aggref *) node);
+		family->transfn)
+		simplify_aggregate((Aggref *) node, family->default_fpp);
 	return false;
 }
 
 /*
  * The planner never offers an aggregate for simplifying.  It does ask for the
- * transition function's cost, before it makes any path that aggregates.  Unless
- * the query sorts, nothing has copied the calls by then, and they can still be
+ * transition function's cost, before it makes any path that aggregates.  In a
+ * plain query nothing has copied the calls by then, and they can still be
  * changed in place.
  */
-PG_FUNCTION_INFO_V1(bloom_agg_support);
-Datum
-bloom_agg_support(PG_FUNCTION_ARGS)
+static Datum
+support_transfn(FunctionCallInfo fcinfo, double default_fpp)
 {
 	SupportRequestCost *request = (SupportRequestCost *) PG_GETARG_POINTER(0);
 
 	if (IsA(request, SupportRequestCost) && request->root != NULL)
 	{
+		AggregateFamily family = {request->funcid, default_fpp};
 		Query *query = request->root->parse;
 
 		if (query->hasAggs && !query->sortClause && !query->distinctClause &&
 			!query->hasWindowFuncs && !query->hasTargetSRFs && !query->havingQual)
 			(void) simplify_aggregates((Node *) request->root->processed_tlist,
-									   &request->funcid);
+									   &family);
 	}
 	PG_RETURN_POINTER(NULL);
+}
+
+PG_FUNCTION_INFO_V1(bloom_agg_support);
+Datum
+bloom_agg_support(PG_FUNCTION_ARGS)
+{
+	return support_transfn(fcinfo, BLOOM_DEFAULT_FPP);
+}
+
+PG_FUNCTION_INFO_V1(bloom_duplicates_agg_support);
+Datum
+bloom_duplicates_agg_support(PG_FUNCTION_ARGS)
+{
+	return support_transfn(fcinfo, BLOOM_DUPLICATES_FPP);
 }
 
 /* Lets PL/pgSQL pass f read-write in "f := bloom_add(f, key)". */
