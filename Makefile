@@ -99,9 +99,13 @@ test-sanitize:
 demo:
 	@tools/with-server bench/demo
 
+# The largest table takes 6 GB. Two processes are as many as most machines can spare.
+BENCH_OPTIONS = -c shared_buffers=7GB -c work_mem=64MB -c autovacuum=off \
+	-c max_parallel_workers_per_gather=1
+
 bench:
 	@tools/deps bench
-	@tools/with-server bench/run
+	@SERVER_OPTIONS="$(BENCH_OPTIONS) $$SERVER_OPTIONS" tools/with-server bench/run
 
 psql:
 	@tools/with-server psql

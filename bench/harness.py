@@ -19,9 +19,9 @@ RUNS = 3
 class Session:
     """One connection, so that caches are as warm as in a job that is under way."""
 
-    def __init__(self) -> None:
+    def __init__(self, database: str = "postgres") -> None:
         self.psql = subprocess.Popen(
-            ["psql", "-XqAt", "-v", "ON_ERROR_STOP=1"],
+            ["psql", "-XqAt", "-v", "ON_ERROR_STOP=1", database],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

@@ -18,6 +18,7 @@ from harness import (
     ratio,
     require_same,
     row,
+    time_once,
 )
 
 # The plans to force, besides the planner's own. Both sides get to try each.
@@ -43,12 +44,23 @@ def job_heading(title: str) -> None:
     )
 
 
+def variants(db: Session, query: Query, plans: Sequence[str]) -> list[Query]:
+    """The query with the planner's own plan, then with each other that can be forced."""
+    by_plan: dict[str, Query] = {}
+    for settings in ["", *plans]:
+        plan = settings
+        if not query.before and "jit" not in settings:
+            plan = time_once(db, Query(f"EXPLAIN (COSTS OFF) {query.sql}", settings)).result
+        by_plan.setdefault(plan, replace(query, settings=settings))
+    return list(by_plan.values())
+
+
 def compare(db: Session, label: str, plain: Query, ours: Query, plans: Sequence[str]) -> None:
-    tried = ["", *plans]
-    timings = race(db, [replace(q, settings=plan) for q in (plain, ours) for plan in tried])
+    plain_forms = variants(db, plain, plans)
+    timings = race(db, plain_forms + variants(db, ours, plans))
     require_same(timings)
-    theirs = [timing.seconds for timing in timings[: len(tried)]]
-    mine = [timing.seconds for timing in timings[len(tried) :]]
+    theirs = [timing.seconds for timing in timings[: len(plain_forms)]]
+    mine = [timing.seconds for timing in timings[len(plain_forms) :]]
     row(
         label,
         *[
@@ -195,6 +207,36 @@ def functions(db: Session, rows: int) -> None:
         JOIN_PLANS[:1],
     )
     db.run(f"DROP TABLE unindexed, {table}")
+
+
+def shards(db: Session, rows: int) -> None:
+    """Two databases stand in for the shards: the traffic is the same, less a network."""
+    source = key_table(db, "bigint", rows)
+    db.run("CREATE EXTENSION postgres_fdw; CREATE TABLE sharded (k bigint) PARTITION BY HASH (k)")
+    for part in range(2):
+        db.run(f"CREATE DATABASE shard{part}")
+        Session(f"shard{part}").run(
+            "CREATE EXTENSION pg_bloom; CREATE UNLOGGED TABLE part (k bigint)"
+        )
+        db.run(
+            f"""CREATE SERVER shard{part} FOREIGN DATA WRAPPER postgres_fdw OPTIONS (
+                host :'HOST', port :'PORT', dbname 'shard{part}', extensions 'pg_bloom',
+                async_capable 'true', fetch_size '100000', batch_size '10000');
+            CREATE USER MAPPING FOR CURRENT_USER SERVER shard{part};
+            CREATE FOREIGN TABLE sharded{part} PARTITION OF sharded
+                FOR VALUES WITH (MODULUS 2, REMAINDER {part})
+                SERVER shard{part} OPTIONS (table_name 'part')"""
+        )
+    db.run(f"INSERT INTO sharded TABLE {source}")
+    for part in range(2):
+        Session(f"shard{part}").run("VACUUM (FREEZE, ANALYZE) part")
+    db.run("ANALYZE sharded")
+
+    job_heading(f"New rows against {amount(rows)} on two shards, 5% old")
+    for size in (rows // 100, rows // 10):
+        queries = new_rows_queries(batch_table(db, size, rows, 5), "sharded")
+        compare(db, f"a batch of {amount(size)}", *queries, HASH_JOIN_PLANS[:1])
+    db.run("DROP DATABASE shard0 (FORCE); DROP DATABASE shard1 (FORCE)")
 
 
 def words(db: Session, rows: int) -> None:
