@@ -1,0 +1,42 @@
+# Stored filters come through pg_dump and restore, into any encoding.
+use strict;
+use warnings;
+
+use BloomTest;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node = start_node('main');
+my $dir = PostgreSQL::Test::Utils::tempdir();
+my $json = q{jsonb_build_array(U&'caf\00E9')};
+
+store_filters($node);
+$node->safe_psql('postgres', "INSERT INTO filters SELECT 'jsonb', bloom_agg($json)");
+my $digest = filter_digest($node, 'postgres');
+
+for my $format (qw(plain custom))
+{
+	$node->command_ok([ 'pg_dump', "--format=$format", "--file=$dir/$format", 'postgres' ],
+		"$format dump");
+
+	for my $encoding (qw(UTF8 LATIN1))
+	{
+		my $database = lc "${format}_$encoding";
+		my @restore = $format eq 'plain'
+		  ? qw(psql -X -v ON_ERROR_STOP=1 -f) : qw(pg_restore --exit-on-error);
+
+		$node->safe_psql('postgres',
+			"CREATE DATABASE $database TEMPLATE template0 ENCODING '$encoding'");
+		$node->command_ok([ shift @restore, '-d', $database, @restore, "$dir/$format" ],
+			"$database: restore");
+		is(filter_digest($node, $database), $digest, "$database: the same bytes");
+		is(missing_keys($node, $database), '', "$database: every key is found");
+
+		my (undef, $out, $err) =
+		  $node->psql($database, "SELECT f @> $json FROM filters WHERE name = 'jsonb'");
+		like("$out$err", $encoding eq 'UTF8' ? qr/^t$/ : qr/ERROR.*encoding=UTF8/s,
+			"$database: a hash that depends on the encoding works or is refused");
+	}
+}
+
+done_testing();
