@@ -1,0 +1,60 @@
+# Stored filters come through a crash, and streaming and logical replication.
+use strict;
+use warnings;
+
+use BloomTest;
+use Test::More;
+
+my $primary = start_node('primary', allows_streaming => 'logical');
+$primary->backup('base');
+my $standby = PostgreSQL::Test::Cluster->new('standby');
+$standby->init_from_backup($primary, 'base', has_streaming => 1);
+$standby->start;
+
+store_filters($primary);
+$primary->safe_psql('postgres', 'CREATE PUBLICATION everything FOR TABLE filters');
+
+my $subscriber = start_node('subscriber');
+my %binary = (as_text => 'false', as_binary => 'true');
+my $source = $primary->connstr . ' dbname=postgres';
+for my $name (sort keys %binary)
+{
+	$subscriber->safe_psql('postgres', "CREATE DATABASE $name");
+	$subscriber->safe_psql(
+		$name, qq{
+		CREATE EXTENSION pg_bloom;
+		CREATE TYPE mood AS ENUM ('calm', U&'na\\00EFve', 'glad');
+		CREATE TABLE filters (name text PRIMARY KEY, f bloom);
+		CREATE SUBSCRIPTION $name CONNECTION '$source' PUBLICATION everything
+			WITH (binary = $binary{$name})});
+	$subscriber->wait_for_subscription_sync($primary, $name, $name);
+}
+
+$primary->safe_psql(
+	'postgres', q{
+	INSERT INTO filters SELECT 'copy of ' || name, f FROM filters;
+	UPDATE filters SET f = bloom_add(f, -1) WHERE name IN ('bigint', 'empty', 'null');
+	UPDATE filters SET name = 'renamed' WHERE name = 'copy of layered';
+	DELETE FROM filters WHERE name = 'copy of bigint'});
+my $digest = filter_digest($primary, 'postgres');
+
+sub intact
+{
+	my ($name, $node, $database) = @_;
+
+	is(filter_digest($node, $database), $digest, "$name: the same bytes");
+	is(missing_keys($node, $database), '', "$name: every key is found");
+}
+
+$primary->wait_for_catchup($_) for 'standby', sort keys %binary;
+intact('standby', $standby, 'postgres');
+intact($_, $subscriber, $_) for sort keys %binary;
+$_->stop for $subscriber, $standby;
+
+my $log_start = -s $primary->logfile;
+$primary->stop('immediate');
+$primary->start;
+ok($primary->log_contains('redo starts', $log_start), 'the primary recovers');
+intact('after a crash', $primary, 'postgres');
+
+done_testing();
