@@ -20,7 +20,7 @@ KERNEL_TARGET static inline bool block_has(const BloomBlock *block, uint32_t has
 KERNEL_TARGET static inline void block_set(BloomBlock *block, uint32_t hash);
 
 /* To be called with i = 0, 1, 2 ... before hashes[i] is used. */
-KERNEL_TARGET static inline void
+KERNEL_TARGET static BLOOM_PREFETCHER void
 prefetch_ahead(const BloomBlock *blocks, uint32_t nblocks, int blocks_per_key,
 			   const uint64_t *hashes, size_t i, size_t n)
 {
@@ -81,75 +81,89 @@ layer_insert(const BloomLayer *layer, BloomBlock *blocks, const uint64_t *hashes
 	}
 }
 
-/* Adds the weight and the bits of a | b, times sign, to the layer's. */
-KERNEL_TARGET static inline void
-tally_block(BloomLayer *layer, const BloomBlock *a, const BloomBlock *b, int sign)
+typedef struct Tally
 {
-	uint64_t product = 1;
-	uint32_t sum = 0;
+	uint64_t weight;
+	uint32_t bits_set;
+} Tally;
+
+/* The share that the block a | b has in its layer's totals. */
+KERNEL_TARGET static inline Tally
+tally_block(const BloomBlock *a, const BloomBlock *b)
+{
+	Tally tally = {1, 0};
 
 #pragma GCC unroll 8
 	for (int w = 0; w < BLOOM_BLOCK_WORDS; w++)
 	{
 		uint32_t bits = (uint32_t) __builtin_popcount(a->words[w] | b->words[w]);
 
-		product *= bits;
-		sum += bits;
+		tally.weight *= bits;
+		tally.bits_set += bits;
 	}
-	layer->weight += product * (uint64_t) sign;
-	layer->bits_set += sum * (uint32_t) sign;
+	return tally;
 }
 
 KERNEL_TARGET static size_t
 layer_insert_within(BloomLayer *layer, BloomBlock *blocks, const uint64_t *hashes,
 					size_t n, uint64_t max_weight)
 {
-	BloomLayer now = *layer;
+	const BloomLayer shape = *layer;
+	Tally total = {layer->weight, layer->bits_set};
+	size_t i;
 
-	for (size_t i = 0; i < n; i++)
+	for (i = 0; i < n; i++)
 	{
 		BloomBlock *touched[BLOOM_MAX_BLOCKS_PER_KEY];
 		BloomBlock saved[BLOOM_MAX_BLOCKS_PER_KEY];
-		BloomLayer next = now;
+		Tally gain = {0, 0};
 		int j;
 
-		prefetch_ahead(blocks, now.nblocks, now.blocks_per_key, hashes, i, n);
-		for (j = 0; j < now.blocks_per_key; j++)
+		prefetch_ahead(blocks, shape.nblocks, shape.blocks_per_key, hashes, i, n);
+		for (j = 0; j < shape.blocks_per_key; j++)
 		{
 			uint64_t nth = bloom_nth_hash(hashes[i], j);
-			BloomBlock *block = &blocks[bloom_block_index(nth, now.nblocks)];
+			BloomBlock *block = &blocks[bloom_block_index(nth, shape.nblocks)];
+			Tally before = tally_block(block, block);
+			Tally after;
 
 			touched[j] = block;
 			saved[j] = *block;
-			tally_block(&next, block, block, -1);
 			block_set(block, (uint32_t) nth);
-			tally_block(&next, block, block, 1);
+			after = tally_block(block, block);
+			gain.weight += after.weight - before.weight;
+			gain.bits_set += after.bits_set - before.bits_set;
 		}
 
-		if (next.weight > max_weight && next.weight > now.weight)
+		if (total.weight + gain.weight > max_weight && gain.weight > 0)
 		{
 			/* Backwards, since a key may pick one block twice. */
 			while (j-- > 0)
 				*touched[j] = saved[j];
-			*layer = now;
-			return i;
+			break;
 		}
-		now = next;
+		total.weight += gain.weight;
+		total.bits_set += gain.bits_set;
 	}
-	*layer = now;
-	return n;
+	layer->weight = total.weight;
+	layer->bits_set = total.bits_set;
+	return i;
 }
 
 KERNEL_TARGET static void
 layer_measure(BloomLayer *layer, const BloomBlock *a, const BloomBlock *b)
 {
-	BloomLayer total = *layer;
+	Tally total = {0, 0};
 
-	total.weight = 0;
-	total.bits_set = 0;
-	for (size_t i = 0; i < total.nblocks; i++)
-		tally_block(&total, &a[i], &b[i], 1);
-	*layer = total;
+	for (size_t i = 0; i < layer->nblocks; i++)
+	{
+		Tally block = tally_block(&a[i], &b[i]);
+
+		total.weight += block.weight;
+		total.bits_set += block.bits_set;
+	}
+	layer->weight = total.weight;
+	layer->bits_set = total.bits_set;
 }
 
 KERNEL_TARGET static void

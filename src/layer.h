@@ -53,8 +53,11 @@ bloom_block_index(uint64_t hash, uint32_t nblocks)
 	return (size_t) (((hash >> 32) * nblocks) >> 32);
 }
 
+/* GCC drops the call of a function that only prefetches, unless it is inlined. */
+#define BLOOM_PREFETCHER inline __attribute__((always_inline))
+
 /* Asks for both ends: in a tuple, a block may lie across two cache lines. */
-static inline void
+static BLOOM_PREFETCHER void
 bloom_prefetch_block(const BloomBlock *blocks, uint32_t nblocks, uint64_t hash)
 {
 	const BloomBlock *block = &blocks[bloom_block_index(hash, nblocks)];
