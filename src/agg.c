@@ -4,7 +4,7 @@
  *
  * bloom_agg() with a capacity sets bits as the rows come.  Every other form
  * collects hashes in a bag, and builds its filter when it knows how many there
- * are.  Final functions leave the state as it is, for windows and for sibling
+ * are.  Final functions keep the state's meaning, for windows and for sibling
  * aggregates that share it.
  */
 #include "postgres.h"
@@ -21,6 +21,7 @@
 #include "fit.h"
 #include "key.h"
 #include "sizing.h"
+#include "twins.h"
 
 /* By the time this many more rows have come, a prefetched block has arrived. */
 #define PENDING_HASHES 64
@@ -29,9 +30,9 @@
 #define SATURATED 0.95
 
 /* The two signatures: (key, fpp, capacity) and (fpp, capacity, max_bytes, fields). */
-#define KEY_ARGUMENT(form) ((form) == BLOOM_KEY_FIELDS ? 4 : 1)
+#define KEY_ARGUMENT(form) ((form) == BLOOM_KEY_FIELDS ? 1 + BLOOM_TWIN_OPTIONS : 1)
 #define FPP_ARGUMENT(form) ((form) == BLOOM_KEY_FIELDS ? 1 : 2)
-#define MAX_OPTIONS(form) ((form) == BLOOM_KEY_FIELDS ? 3 : 2)
+#define MAX_OPTIONS(form) ((form) == BLOOM_KEY_FIELDS ? BLOOM_TWIN_OPTIONS : 2)
 
 typedef struct Options
 {
@@ -430,6 +431,15 @@ finalize(FunctionCallInfo fcinfo, bool for_repeats)
 
 	result = PG_ARGISNULL(0) ? finish_without_rows(fcinfo, site, for_repeats)
 							 : finish((BuildState *) PG_GETARG_POINTER(0), site);
+	/* A running window comes back for each row, and would read all repeats again. */
+	if (!for_repeats && !PG_ARGISNULL(0) && IsA(fcinfo->context, WindowAggState) &&
+		result != NULL)
+	{
+		BuildState *state = (BuildState *) PG_GETARG_POINTER(0);
+
+		if (state->blocks == NULL)
+			bloom_bag_compact(&state->bag, bloom_filter_capacity(result));
+	}
 	fcinfo->isnull = result == NULL;
 	PG_RETURN_POINTER(result);
 }

@@ -98,6 +98,33 @@ bloom_bag_distinct(const BloomBag *bag)
 	return bloom_sample_finish(&sample, bloom_bag_length(bag));
 }
 
+/* Drops repeats, if they are most of the bag and the result will not show it. */
+void
+bloom_bag_compact(BloomBag *bag, double distinct)
+{
+	BloomHashSet all;
+
+	if (2 * distinct > BLOOM_SAMPLE_LIMIT ||
+		(double) bloom_bag_length(bag) <= 2 * distinct)
+		return;
+
+	bloom_sample_init(&all, (uint64) distinct);
+	bloom_bag_read(bag, sample_chunk, &all);
+	for (int i = 0; i < count_spools(bag); i++)
+		bloom_spool_free(nth_spool(bag, i));
+	if (bag->partitions)
+		pfree(bag->partitions);
+
+	*bag = (BloomBag){.first.context = bag->first.context};
+	if (all.has_zero)
+		bloom_bag_add(bag, 0);
+	for (size_t i = 0; i < (size_t) 1 << all.bits; i++)
+	{
+		if (all.slots[i] != 0)
+			bloom_bag_add(bag, all.slots[i]);
+	}
+}
+
 void
 bloom_bag_serialize(BloomBag *bag, StringInfo out, MemoryContext query_context)
 {

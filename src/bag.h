@@ -24,6 +24,7 @@ extern void bloom_bag_split(BloomBag *bag);
 extern void bloom_bag_read(const BloomBag *bag, BloomSpoolReader reader, void *arg);
 extern uint64 bloom_bag_length(const BloomBag *bag);
 extern double bloom_bag_distinct(const BloomBag *bag);
+extern void bloom_bag_compact(BloomBag *bag, double distinct);
 extern void bloom_bag_find_repeats(const BloomBag *bag, BloomBag *repeats);
 
 extern void bloom_bag_serialize(BloomBag *bag, StringInfo out,

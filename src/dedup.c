@@ -1,6 +1,6 @@
 /*
  * dedup.c
- *	  What the two table functions share.
+ *	  The table, its key and its lock, for both table functions.
  *
  * They write SQL and run it as the caller, so privileges, row security and
  * triggers all apply.  Every name in it is qualified.  That makes search_path
@@ -18,14 +18,11 @@
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "dedup.h"
 #include "keytype.h"
-
-/* The aggregates take three options and a state besides the fields. */
-#define MAX_FILTER_COLUMNS (FUNC_MAX_ARGS - 4)
+#include "twins.h"
 
 void
 bloom_require_argument(FunctionCallInfo fcinfo, int argno, const char *name)
@@ -129,7 +126,7 @@ resolve_key(BloomTable *table, ArrayType *names)
 				errmsg("key_columns must name at least one column"));
 
 	table->key = NIL;
-	table->can_filter = count <= MAX_FILTER_COLUMNS;
+	table->can_filter = count <= BLOOM_MAX_FIELDS;
 	for (int i = 0; i < count; i++)
 	{
 		Form_pg_attribute column =
@@ -210,8 +207,7 @@ bloom_table_open(BloomTable *table, FunctionCallInfo fcinfo, int key_argno,
 
 	table->relation = bloom_open_relation(relid);
 	table->name = bloom_relation_name(table->relation);
-	table->extension_schema = quote_identifier(
-		get_namespace_name(get_func_namespace(fcinfo->flinfo->fn_oid)));
+	table->extension_schema = get_func_namespace(fcinfo->flinfo->fn_oid);
 	resolve_key(table, PG_GETARG_ARRAYTYPE_P(key_argno));
 }
 
@@ -228,79 +224,4 @@ bloom_column_list(const char *alias, List *columns)
 			&list, "%s%s%s", list.len > 0 ? ", " : "", alias,
 			quote_identifier(NameStr(((Form_pg_attribute) lfirst(cell))->attname)));
 	return list.data;
-}
-
-/*
- * A condition that the key of the table, aliased t, may be in a filter built by
- * the aggregate.  The filter stays within maintenance_work_mem: with too many
- * keys for that it lets more rows pass, and in the end all.
- */
-char *
-bloom_probe_sql(const BloomTable *table, const char *aggregate, const char *filter_key,
-				const char *filter_from)
-{
-	if (!table->can_filter)
-		return "true";
-	return psprintf(
-		"%s.bloom_contains_fields((SELECT %s.%s_fields(0.001, NULL, %lld, %s)"
-		" FROM %s), %s) IS NOT FALSE",
-		table->extension_schema, table->extension_schema, aggregate,
-		maintenance_work_mem * 1024LL, filter_key, filter_from,
-		bloom_column_list("t.", table->key));
-}
-
-static void
-set_for_planning(const char *name, const char *value)
-{
-	(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
-							 true, 0, false);
-}
-
-/* Plans now, so that the settings do not reach the table's triggers. */
-BloomStatement
-bloom_plan(const char *sql, ParserSetupHook setup, void *arg,
-		   const BloomPlannerSetting *setting)
-{
-	int level = NewGUCNestLevel();
-	BloomStatement statement;
-	CachedPlan *cached;
-
-	/* The cost counts branches that will not run, and compiling would not pay. */
-	set_for_planning("jit", "off");
-	if (setting)
-		set_for_planning(setting->name, setting->value);
-
-	statement =
-		(BloomStatement){SPI_prepare_params(sql, setup, arg, CURSOR_OPT_PARALLEL_OK)};
-	if (statement.plan == NULL)
-		elog(ERROR, "SPI_prepare_params failed: %s",
-			 SPI_result_code_string(SPI_result));
-	cached = SPI_plan_get_cached_plan(statement.plan);
-
-	/* A rule may have replaced the statement with nothing. */
-	if (cached->stmt_list != NIL &&
-		linitial_node(PlannedStmt, cached->stmt_list)->planTree)
-	{
-		Plan *top = linitial_node(PlannedStmt, cached->stmt_list)->planTree;
-
-		statement.cost = top->total_cost;
-		statement.rows = top->plan_rows;
-	}
-	ReleaseCachedPlan(cached, NULL);
-
-	AtEOXact_GUC(true, level);
-	return statement;
-}
-
-/* Runs with a new snapshot, and returns the number of rows changed. */
-uint64
-bloom_run(BloomStatement statement, DestReceiver *dest)
-{
-	SPIExecuteOptions options = {.dest = dest};
-	int status = SPI_execute_plan_extended(statement.plan, &options);
-
-	if (status < 0)
-		elog(ERROR, "SPI_execute_plan_extended failed: %s",
-			 SPI_result_code_string(status));
-	return SPI_processed;
 }

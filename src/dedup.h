@@ -9,6 +9,15 @@
 #include "utils/acl.h"
 #include "utils/rel.h"
 
+/* In a statement, the source's key columns are the parameters from this one on. */
+#define BLOOM_FIRST_KEY_PARAMETER 3
+
+typedef struct BloomCall
+{
+	Oid function;
+	const char *arguments; /* in SQL */
+} BloomCall;
+
 /* A table and its key. */
 typedef struct BloomTable
 {
@@ -16,7 +25,12 @@ typedef struct BloomTable
 	char *name; /* qualified and quoted */
 	List *key;	/* of Form_pg_attribute */
 	bool can_filter;
-	const char *extension_schema; /* quoted */
+	Oid extension_schema;
+
+	/* What a statement's parameters stand for. */
+	BloomCall probe;
+	BloomCall build;
+	Node *(*source_key)(ParseState *pstate, Form_pg_attribute column);
 } BloomTable;
 
 /* A setting that holds while one statement is planned. */
@@ -45,10 +59,11 @@ extern void bloom_table_open(BloomTable *table, FunctionCallInfo fcinfo, int key
 							 AclMode privilege);
 
 extern char *bloom_column_list(const char *alias, List *columns);
-extern char *bloom_probe_sql(const BloomTable *table, const char *aggregate,
-							 const char *filter_key, const char *filter_from);
 
-extern BloomStatement bloom_plan(const char *sql, ParserSetupHook setup, void *arg,
+extern const char *bloom_probe_sql(BloomTable *table, const char *aggregate,
+								   const char *filter_key, const char *filter_from);
+
+extern BloomStatement bloom_plan(const char *sql, BloomTable *table,
 								 const BloomPlannerSetting *setting);
 extern uint64 bloom_run(BloomStatement statement, DestReceiver *dest);
 

@@ -45,7 +45,7 @@ preference_sql(const BloomTable *table, FunctionCallInfo fcinfo)
 
 /* The surplus rows' tables and ctids, in the order that they lie on disk. */
 static Tuplestorestate *
-find_surplus(const BloomTable *table, const char *preference)
+find_surplus(BloomTable *table, const char *preference)
 {
 	Tuplestorestate *surplus = tuplestore_begin_heap(false, false, work_mem);
 	DestReceiver *dest = CreateDestReceiver(DestTuplestore);
@@ -60,12 +60,12 @@ find_surplus(const BloomTable *table, const char *preference)
 
 	SetTuplestoreDestReceiverParams(dest, surplus, CurrentMemoryContext, false, NULL,
 									NULL);
-	(void) bloom_run(bloom_plan(sql, NULL, NULL, NULL), dest);
+	(void) bloom_run(bloom_plan(sql, table, NULL), dest);
 	return surplus;
 }
 
 static uint64
-delete_surplus(const BloomTable *table, Tuplestorestate *surplus)
+delete_surplus(BloomTable *table, Tuplestorestate *surplus)
 {
 	/* In disk order, fetching a row costs about as much as scanning six. */
 	static const BloomPlannerSetting in_order = {"random_page_cost", "0.1"};
@@ -84,7 +84,7 @@ delete_surplus(const BloomTable *table, Tuplestorestate *surplus)
 	rows->reldata = surplus;
 	SPI_register_relation(rows);
 
-	return bloom_run(bloom_plan(sql, NULL, NULL, &in_order), None_Receiver);
+	return bloom_run(bloom_plan(sql, table, &in_order), None_Receiver);
 }
 
 PG_FUNCTION_INFO_V1(bloom_delete_duplicates);

@@ -20,9 +20,6 @@
 /* A set starts no larger than this, since all its hashes may be one. */
 #define MAX_INITIAL_BITS 21
 
-/* A sample keeps at least half as many, for a standard error under 0.8%. */
-#define SAMPLE_LIMIT 32768
-
 /* Three standard errors: an estimate is meant to be on the high side. */
 #define SAMPLE_MARGIN 1.024
 
@@ -133,7 +130,7 @@ bloom_hashset_add(BloomHashSet *set, const uint64 *hashes, size_t n, uint64 *rep
 void
 bloom_sample_init(BloomHashSet *sample, uint64 total)
 {
-	bloom_hashset_init(sample, Min(total, SAMPLE_LIMIT));
+	bloom_hashset_init(sample, Min(total, BLOOM_SAMPLE_LIMIT));
 }
 
 void
@@ -144,7 +141,7 @@ bloom_sample_add(BloomHashSet *sample, const uint64 *hashes, size_t n)
 		if (hashes[i] > sample->ceiling)
 			continue;
 		insert(sample, hashes[i]);
-		while (sample->count > SAMPLE_LIMIT)
+		while (sample->count > BLOOM_SAMPLE_LIMIT)
 		{
 			sample->ceiling >>= 1;
 			rebuild(sample, sample->bits);

@@ -5,6 +5,9 @@
 #ifndef BLOOM_HASHSET_H
 #define BLOOM_HASHSET_H
 
+/* A sample counts this many exactly.  Past it, the standard error is under 0.8%. */
+#define BLOOM_SAMPLE_LIMIT 32768
+
 typedef struct BloomHashSet
 {
 	uint64 *slots; /* 0 marks a free slot */

@@ -108,14 +108,12 @@ match_columns(Load *load, Relation source)
 }
 
 /*
- * In the statement, $n is the source's nth key column as the target would store
- * it.  SQL has no way to write that: CAST would cut a string that is too long.
+ * The source's column as the target would store it.  SQL has no way to write
+ * that: CAST would cut a string that is too long.
  */
 static Node *
-key_as_stored(ParseState *pstate, ParamRef *ref)
+key_as_stored(ParseState *pstate, Form_pg_attribute column)
 {
-	Form_pg_attribute column =
-		list_nth(((Load *) pstate->p_ref_hook_state)->target.key, ref->number - 1);
 	ColumnRef *name = makeNode(ColumnRef);
 	CollateExpr *collate;
 	Node *given;
@@ -145,13 +143,6 @@ key_as_stored(ParseState *pstate, ParamRef *ref)
 	return (Node *) collate;
 }
 
-static void
-setup_parser(ParseState *pstate, void *load)
-{
-	pstate->p_paramref_hook = key_as_stored;
-	pstate->p_ref_hook_state = load;
-}
-
 /* The batch's columns are named c1, c2 ... so that none can clash with n. */
 static char *
 batch_columns(int count)
@@ -176,7 +167,8 @@ batch_sql(const Load *load)
 	foreach(cell, load->columns)
 	{
 		if (foreach_current_index(cell) < list_length(load->target.key))
-			appendStringInfo(&sql, "$%d, ", foreach_current_index(cell) + 1);
+			appendStringInfo(&sql, "$%d, ",
+							 BLOOM_FIRST_KEY_PARAMETER + foreach_current_index(cell));
 		else
 			appendStringInfo(&sql, "s.%s, ", quote_identifier(column_name(cell)));
 	}
@@ -194,8 +186,7 @@ append_match(StringInfo sql, Form_pg_attribute column, int n)
 	Oid left;
 	Oid right;
 
-	/* The clause will cast to anyenum or anyarray, which a domain or a typmod breaks.
-	 */
+	/* A domain or a typmod would break the cast to anyenum or anyarray. */
 	op_input_types(equals, &left, &right);
 	if (IsPolymorphicType(left) &&
 		(getBaseType(type) != type || column->atttypmod >= 0))
@@ -225,6 +216,20 @@ unmatched_sql(const Load *load, const char *probe)
 	return sql.data;
 }
 
+static bool
+may_hold_null(Relation table, Form_pg_attribute column)
+{
+	/* A child may have dropped the constraint. */
+	if (table->rd_rel->relhassubclass)
+		return true;
+#if PG_VERSION_NUM >= 180000
+	return TupleDescCompactAttr(RelationGetDescr(table), column->attnum - 1)
+			   ->attnullability != ATTNULLABLE_VALID;
+#else
+	return !column->attnotnull;
+#endif
+}
+
 /* The branch for the target's keys with a NULL.  It runs only if the batch has one. */
 static char *
 null_keys_sql(const Load *load, const char *probe)
@@ -243,8 +248,7 @@ null_keys_sql(const Load *load, const char *probe)
 	{
 		if (foreach_current_index(cell) >= list_length(load->target.key))
 			appendStringInfoString(&rest, ", NULL");
-		else if (!((Form_pg_attribute) lfirst(cell))->attnotnull ||
-				 load->target.relation->rd_rel->relhassubclass)
+		else if (may_hold_null(load->target.relation, lfirst(cell)))
 		{
 			appendStringInfo(&in_target, " OR t.%s %s",
 							 quote_identifier(column_name(cell)), is_null);
@@ -280,7 +284,7 @@ estimate(Load *load, const char *sql)
 {
 	static const BloomPlannerSetting serial = {"max_parallel_workers_per_gather", "0"};
 
-	return bloom_plan(sql, setup_parser, load, &serial);
+	return bloom_plan(sql, &load->target, &serial);
 }
 
 /*
@@ -313,19 +317,20 @@ bloom_insert_new(PG_FUNCTION_ARGS)
 	SPI_connect();
 	bloom_require_argument(fcinfo, 1, "the source");
 	bloom_table_open(&load.target, fcinfo, 2, ACL_INSERT);
+	load.target.source_key = key_as_stored;
 	source = open_source(PG_GETARG_OID(1));
 	load.source = bloom_relation_name(source);
 	match_columns(&load, source);
 	relation_close(source, NoLock);
 
-	insert = bloom_plan(insert_sql(&load, "true"), setup_parser, &load, NULL);
+	insert = bloom_plan(insert_sql(&load, "true"), &load.target, NULL);
 	if (insert.cost > TRIVIAL_COST && filter_pays(&load))
 	{
-		char *probe =
+		const char *probe =
 			bloom_probe_sql(&load.target, "bloom_agg",
 							batch_columns(list_length(load.target.key)), "batch");
 
-		insert = bloom_plan(insert_sql(&load, probe), setup_parser, &load, &no_loop);
+		insert = bloom_plan(insert_sql(&load, probe), &load.target, &no_loop);
 	}
 	inserted = bloom_run(insert, None_Receiver);
 

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -14,12 +15,19 @@
 static List *
 field_expressions(FunctionCallInfo fcinfo, int argno)
 {
+	Node *call = fcinfo->flinfo->fn_expr;
 	Aggref *aggregate = AggGetAggref(fcinfo);
 	List *fields = NIL;
 	ListCell *cell;
 
-	if (aggregate == NULL)
-		return list_copy_tail(castNode(FuncExpr, fcinfo->flinfo->fn_expr)->args, argno);
+	/* In somebody else's aggregate, its arguments are not this function's. */
+	if (aggregate == NULL || get_fn_expr_argtype(fcinfo->flinfo, 0) != INTERNALOID)
+	{
+		if (!IsA(call, FuncExpr))
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("this function cannot be called through an operator"));
+		return list_copy_tail(((FuncExpr *) call)->args, argno);
+	}
 
 	/* A transition function's first argument is its state. */
 	for_each_from(cell, aggregate->args, argno - 1)

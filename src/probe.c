@@ -11,34 +11,29 @@
 #include "functions.h"
 #include "probe.h"
 
-/* If the expression is bloom_contains(), its twin or @>, returns its arguments. */
-static List *
-probe_arguments(Node *expr, BloomKeyForm *form)
+/* Whether the function is bloom_contains() or its twin, and which. */
+bool
+bloom_is_probe_function(Oid funcid, BloomKeyForm *form)
 {
-	List *arguments;
 	FmgrInfo function;
-	Oid funcid;
-
-	if (IsA(expr, FuncExpr))
-	{
-		funcid = ((FuncExpr *) expr)->funcid;
-		arguments = ((FuncExpr *) expr)->args;
-	}
-	else if (IsA(expr, OpExpr))
-	{
-		funcid = ((OpExpr *) expr)->opfuncid;
-		arguments = ((OpExpr *) expr)->args;
-	}
-	else
-		return NIL;
 
 	if (funcid < FirstNormalObjectId || !OidIsValid(get_func_support(funcid)))
-		return NIL;
+		return false;
 	fmgr_info(funcid, &function);
 	*form =
 		function.fn_addr == bloom_contains_fields ? BLOOM_KEY_FIELDS : BLOOM_KEY_VALUE;
-	return *form == BLOOM_KEY_FIELDS || function.fn_addr == bloom_contains ? arguments
-																		   : NIL;
+	return *form == BLOOM_KEY_FIELDS || function.fn_addr == bloom_contains;
+}
+
+static List *
+probe_arguments(Node *expr, BloomKeyForm *form)
+{
+	if (IsA(expr, FuncExpr) &&
+		bloom_is_probe_function(((FuncExpr *) expr)->funcid, form))
+		return ((FuncExpr *) expr)->args;
+	if (IsA(expr, OpExpr) && bloom_is_probe_function(((OpExpr *) expr)->opfuncid, form))
+		return ((OpExpr *) expr)->args;
+	return NIL;
 }
 
 Var *

@@ -26,6 +26,7 @@ typedef struct BloomProbe
 	BloomVerdict if_present;
 } BloomProbe;
 
+extern bool bloom_is_probe_function(Oid funcid, BloomKeyForm *form);
 extern Var *bloom_plain_column(Node *key);
 extern bool bloom_match_probe(Node *clause, BloomProbe *probe, bool is_join);
 

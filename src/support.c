@@ -10,11 +10,11 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_aggregate.h"
-#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/supportnodes.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -22,13 +22,12 @@
 #include "utils/syscache.h"
 
 #include "filter.h"
+#include "probe.h"
 #include "stored.h"
+#include "twins.h"
 
 /* A filter pays when few rows pass: 1% that are really there, and 1% false. */
 #define DEFAULT_SELECTIVITY 0.02
-
-/* The twins of the aggregates start with fpp, capacity and max_bytes. */
-#define OPTION_ARGUMENTS 3
 
 typedef struct AggregateFamily
 {
@@ -66,6 +65,11 @@ PG_FUNCTION_INFO_V1(bloom_contains_sel);
 Datum
 bloom_contains_sel(PG_FUNCTION_ARGS)
 {
+	BloomKeyForm form;
+
+	/* Someone may have made it the estimator of an operator on other types. */
+	if (!bloom_is_probe_function(get_opcode(PG_GETARG_OID(1)), &form))
+		PG_RETURN_FLOAT8(DEFAULT_SELECTIVITY);
 	PG_RETURN_FLOAT8(probe_selectivity((PlannerInfo *) PG_GETARG_POINTER(0),
 									   (List *) PG_GETARG_POINTER(2),
 									   PG_GETARG_INT32(3)));
@@ -79,7 +83,7 @@ row_fields(Node *key)
 	ListCell *cell;
 
 	if (!IsA(key, RowExpr) || row->row_typeid != RECORDOID ||
-		list_length(row->args) > FUNC_MAX_ARGS - 1 - OPTION_ARGUMENTS)
+		list_length(row->args) > BLOOM_MAX_FIELDS)
 		return NIL;
 
 	/* Sent to another server as an argument, a bare NULL could change its type. */
@@ -108,23 +112,14 @@ any_collation(List *fields)
 	return InvalidOid;
 }
 
-/* The function's twin with these arguments, in the same schema. */
-static Oid
-find_twin(Oid function, const Oid *types, int ntypes)
-{
-	return GetSysCacheOid3(
-		PROCNAMEARGSNSP, Anum_pg_proc_oid,
-		CStringGetDatum(psprintf("%s_fields", get_func_name(function))),
-		PointerGetDatum(buildoidvector(types, ntypes)),
-		ObjectIdGetDatum(get_func_namespace(function)));
-}
-
 static FuncExpr *
 simplify_probe(FuncExpr *call)
 {
 	List *fields = row_fields(lsecond(call->args));
-	Oid types[] = {getBaseType(exprType(linitial(call->args))), ANYOID};
-	Oid twin = fields ? find_twin(call->funcid, types, lengthof(types)) : InvalidOid;
+	Oid twin = fields ? bloom_probe_twin(get_func_name(call->funcid),
+										 get_func_namespace(call->funcid),
+										 getBaseType(exprType(linitial(call->args))))
+					  : InvalidOid;
 
 	if (!OidIsValid(twin))
 		return NULL;
@@ -155,9 +150,10 @@ bloom_contains_support(PG_FUNCTION_ARGS)
 static void
 simplify_aggregate(Aggref *call, double default_fpp)
 {
-	static const Oid types[] = {FLOAT8OID, FLOAT8OID, FLOAT8OID, ANYOID};
 	List *fields = row_fields((Node *) linitial_node(TargetEntry, call->args)->expr);
-	Oid twin = fields ? find_twin(call->aggfnoid, types, lengthof(types)) : InvalidOid;
+	Oid twin = fields ? bloom_aggregate_twin(get_func_name(call->aggfnoid),
+											 get_func_namespace(call->aggfnoid))
+					  : InvalidOid;
 	List *arguments = NIL;
 	ListCell *cell;
 
@@ -170,7 +166,7 @@ simplify_aggregate(Aggref *call, double default_fpp)
 		arguments =
 			list_make1(makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8),
 								 Float8GetDatum(default_fpp), false, FLOAT8PASSBYVAL));
-	while (list_length(arguments) < OPTION_ARGUMENTS)
+	while (list_length(arguments) < BLOOM_TWIN_OPTIONS)
 		arguments = lappend(arguments, makeNullConst(FLOAT8OID, -1, InvalidOid));
 	arguments = list_concat(arguments, fields);
 
@@ -202,6 +198,25 @@ simplify_aggregates(Node *node, AggregateFamily *family)
 	return false;
 }
 
+/* Each sort key holds a copy of its expression, which must still match. */
+static bool
+sorts_by_aggregate(PlannerInfo *root)
+{
+	ListCell *class;
+	ListCell *member;
+
+	foreach(class, root->eq_classes)
+	{
+		foreach(member, lfirst_node(EquivalenceClass, class)->ec_members)
+		{
+			if (contain_agg_clause(
+					(Node *) lfirst_node(EquivalenceMember, member)->em_expr))
+				return true;
+		}
+	}
+	return false;
+}
+
 /*
  * The planner never offers an aggregate for simplifying.  It does ask for the
  * transition function's cost, before it makes any path that aggregates.  In a
@@ -218,8 +233,8 @@ support_transfn(FunctionCallInfo fcinfo, double default_fpp)
 		AggregateFamily family = {request->funcid, default_fpp};
 		Query *query = request->root->parse;
 
-		if (query->hasAggs && !query->sortClause && !query->distinctClause &&
-			!query->hasWindowFuncs && !query->hasTargetSRFs && !query->havingQual)
+		if (query->hasAggs && !query->hasWindowFuncs && !query->hasTargetSRFs &&
+			!query->havingQual && !sorts_by_aggregate(request->root))
 			(void) simplify_aggregates((Node *) request->root->processed_tlist,
 									   &family);
 	}

@@ -1,0 +1,148 @@
+/*
+ * dedup_plan.c
+ *	  Planning and running the table functions' SQL.
+ *
+ * A qualified name does not pin down a function: an overload in the same schema
+ * would run with the caller's rights.  So the SQL has parameters where our own
+ * calls go, and a parser hook fills them in by OID.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "parser/parse_agg.h"
+#include "parser/parse_expr.h"
+#include "parser/parser.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+
+#include "dedup.h"
+#include "filter.h"
+#include "twins.h"
+
+/*
+ * A condition that the key of the table, aliased t, may be in a filter built by
+ * the aggregate.  The filter stays within maintenance_work_mem: with too many
+ * keys for that it lets more rows pass, and in the end all.
+ */
+const char *
+bloom_probe_sql(BloomTable *table, const char *aggregate, const char *filter_key,
+				const char *filter_from)
+{
+	if (!table->can_filter)
+		return "true";
+
+	table->build.function = bloom_aggregate_twin(aggregate, table->extension_schema);
+	table->build.arguments = psprintf(
+		"%g::pg_catalog.float8, NULL::pg_catalog.float8, %lld::pg_catalog.float8, %s",
+		BLOOM_DUPLICATES_FPP, maintenance_work_mem * 1024LL, filter_key);
+	table->probe.function = bloom_probe_twin("bloom_contains", table->extension_schema,
+											 get_func_rettype(table->build.function));
+	table->probe.arguments = psprintf("(SELECT $2 FROM %s), %s", filter_from,
+									  bloom_column_list("t.", table->key));
+	return "$1 IS NOT FALSE";
+}
+
+static List *
+parse_arguments(ParseState *pstate, const char *sql)
+{
+	RawStmt *parsed =
+		linitial(raw_parser(psprintf("SELECT %s", sql), RAW_PARSE_DEFAULT));
+	List *arguments = NIL;
+	ListCell *cell;
+
+	foreach(cell, castNode(SelectStmt, parsed->stmt)->targetList)
+		arguments =
+			lappend(arguments, transformExpr(pstate, lfirst_node(ResTarget, cell)->val,
+											 pstate->p_expr_kind));
+	return arguments;
+}
+
+/* $1 is the probe, $2 the aggregate inside it, and the rest are the source's key. */
+static Node *
+fill_parameter(ParseState *pstate, ParamRef *ref)
+{
+	BloomTable *table = pstate->p_ref_hook_state;
+	Aggref *build;
+
+	if (ref->number >= BLOOM_FIRST_KEY_PARAMETER)
+		return table->source_key(
+			pstate, list_nth(table->key, ref->number - BLOOM_FIRST_KEY_PARAMETER));
+	if (ref->number == 1)
+		return (Node *) makeFuncExpr(table->probe.function, BOOLOID,
+									 parse_arguments(pstate, table->probe.arguments),
+									 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+
+	build = makeNode(Aggref);
+	build->aggfnoid = table->build.function;
+	build->aggtype = get_func_rettype(build->aggfnoid);
+	build->aggkind = AGGKIND_NORMAL;
+	build->aggno = build->aggtransno = build->location = -1;
+	transformAggregateCall(pstate, build,
+						   parse_arguments(pstate, table->build.arguments), NIL, false);
+	return (Node *) build;
+}
+
+static void
+setup_parser(ParseState *pstate, void *table)
+{
+	pstate->p_paramref_hook = fill_parameter;
+	pstate->p_ref_hook_state = table;
+}
+
+static void
+set_for_planning(const char *name, const char *value)
+{
+	(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+							 true, 0, false);
+}
+
+/* Plans now, so that the settings do not reach the table's triggers. */
+BloomStatement
+bloom_plan(const char *sql, BloomTable *table, const BloomPlannerSetting *setting)
+{
+	int level = NewGUCNestLevel();
+	BloomStatement statement;
+	CachedPlan *cached;
+
+	/* The cost counts branches that will not run, and compiling would not pay. */
+	set_for_planning("jit", "off");
+	if (setting)
+		set_for_planning(setting->name, setting->value);
+
+	statement = (BloomStatement){
+		SPI_prepare_params(sql, setup_parser, table, CURSOR_OPT_PARALLEL_OK)};
+	if (statement.plan == NULL)
+		elog(ERROR, "SPI_prepare_params failed: %s",
+			 SPI_result_code_string(SPI_result));
+	cached = SPI_plan_get_cached_plan(statement.plan);
+
+	/* A rule may have replaced the statement with nothing. */
+	if (cached->stmt_list != NIL &&
+		linitial_node(PlannedStmt, cached->stmt_list)->planTree)
+	{
+		Plan *top = linitial_node(PlannedStmt, cached->stmt_list)->planTree;
+
+		statement.cost = top->total_cost;
+		statement.rows = top->plan_rows;
+	}
+	ReleaseCachedPlan(cached, NULL);
+
+	AtEOXact_GUC(true, level);
+	return statement;
+}
+
+/* Runs with a new snapshot, and returns the number of rows changed. */
+uint64
+bloom_run(BloomStatement statement, DestReceiver *dest)
+{
+	SPIExecuteOptions options = {.dest = dest};
+	int status = SPI_execute_plan_extended(statement.plan, &options);
+
+	if (status < 0)
+		elog(ERROR, "SPI_execute_plan_extended failed: %s",
+			 SPI_result_code_string(status));
+	return SPI_processed;
+}
