@@ -278,12 +278,13 @@ def rates(db: Session, rows: int) -> None:
         "bits a key",
         "error of `bloom_cardinality`",
     )
+    # The estimate never passes the count of adds, so f || f doubles that.
     for fpp in ("0.25", "0.01", "0.001", "0.000001"):
         cells = db.run(
             f"""SELECT to_char((SELECT count(*) FROM {table} WHERE f @> k) / {rows}.0, '9.99EEEE'),
                 to_char(bloom_fpp(f), '9.99EEEE'),
                 round((bloom_info(f)).bytes * 8.0 / {keys}, 1),
-                round(100 - 100.0 * bloom_cardinality(f) / {keys}, 3) || '%'
+                round(100.0 * bloom_cardinality(f || f) / {keys} - 100, 3) || '%'
             FROM (SELECT bloom_agg(n, {fpp}, {keys}) AS f
                   FROM (SELECT generate_series(1, {keys}::bigint) n) s) built"""
         )

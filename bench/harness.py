@@ -1,5 +1,6 @@
 """Runs queries through psql, times them in turn and prints Markdown tables."""
 
+import os
 import re
 import subprocess
 import sys
@@ -25,8 +26,8 @@ class Session:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
+            env={**os.environ, "PGOPTIONS": "-c client_min_messages=warning"},
         )
-        self.run("SET client_min_messages = warning")
 
     def run(self, sql: str) -> str:
         assert self.psql.stdin and self.psql.stdout
@@ -68,7 +69,8 @@ def time_once(db: Session, query: Query) -> Timing:
     started = time.perf_counter()
     result = db.run(query.sql)
     seconds = time.perf_counter() - started
-    db.run("".join(f"RESET {setting.split()[0]};" for setting in settings) + query.after)
+    db.run(query.after)
+    db.run("".join(f"RESET {setting.split()[0]};" for setting in settings))
     return Timing(seconds, result)
 
 
