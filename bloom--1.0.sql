@@ -47,7 +47,7 @@ CREATE FUNCTION bloom_ne(bloom, bloom) RETURNS boolean
 
 CREATE OPERATOR = (
 	LEFTARG = bloom, RIGHTARG = bloom, FUNCTION = bloom_eq,
-	COMMUTATOR = =, RESTRICT = eqsel, JOIN = eqjoinsel
+	COMMUTATOR = =, RESTRICT = eqsel, JOIN = eqjoinsel, HASHES
 );
 COMMENT ON OPERATOR = (bloom, bloom) IS 'the filters have the same bytes';
 
@@ -56,6 +56,13 @@ CREATE OPERATOR <> (
 	COMMUTATOR = <>, NEGATOR = =, RESTRICT = neqsel, JOIN = neqjoinsel
 );
 COMMENT ON OPERATOR <> (bloom, bloom) IS 'the filters differ in their bytes';
+
+CREATE FUNCTION bloom_hash(bloom) RETURNS integer
+	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+-- DISTINCT, and replication with REPLICA IDENTITY FULL, look for = here.
+CREATE OPERATOR CLASS bloom_ops DEFAULT FOR TYPE bloom USING hash AS
+	OPERATOR 1 =, FUNCTION 1 bloom_hash(bloom);
 
 --
 -- Adding and probing

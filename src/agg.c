@@ -145,7 +145,7 @@ create_state(MemoryContext context, Options options, bool for_repeats)
 
 		state->layer = bloom_layer_for(options.capacity, options.fpp);
 		bytes = bloom_layer_bytes(&state->layer);
-		state->blocks = memset(bloom_alloc_aligned(context, bytes, 0), 0, bytes);
+		state->blocks = bloom_fill(bloom_alloc_aligned(context, bytes, 0), NULL, bytes);
 		if (bytes > BLOOM_CACHED_BYTES)
 			state->pending =
 				MemoryContextAlloc(context, PENDING_HASHES * sizeof(uint64));

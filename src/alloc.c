@@ -6,6 +6,8 @@
 
 #include <sys/mman.h>
 
+#include "miscadmin.h"
+
 #include "layer.h"
 #include "alloc.h"
 
@@ -37,4 +39,22 @@ bloom_alloc_aligned(MemoryContext context, size_t size, size_t offset)
 	char *memory = bloom_alloc(context, size + sizeof(BloomBlock));
 
 	return (char *) TYPEALIGN(sizeof(BloomBlock), memory + offset) - offset;
+}
+
+/* Copies, or from NULL zeroes.  Fresh pages can take seconds, so it answers a cancel.
+ */
+void *
+bloom_fill(void *memory, const void *from, size_t size)
+{
+	for (size_t done = 0; done < size; done += BLOOM_STRIDE)
+	{
+		size_t step = Min(size - done, BLOOM_STRIDE);
+
+		CHECK_FOR_INTERRUPTS();
+		if (from)
+			memcpy((char *) memory + done, (const char *) from + done, step);
+		else
+			memset((char *) memory + done, 0, step);
+	}
+	return memory;
 }

@@ -160,14 +160,8 @@ bloom_parts_assemble(const BloomParts *parts, MemoryContext context)
 	memcpy(&filter->layers[parts->nlayers], parts->kind.name, kind_length + 1);
 
 	for (int i = 0; i < parts->nlayers; i++)
-	{
-		size_t bytes = bloom_layer_bytes(&parts->layers[i]);
-
-		if (parts->blocks[i])
-			memcpy(bloom_blocks(filter, i), parts->blocks[i], bytes);
-		else
-			memset(bloom_blocks(filter, i), 0, bytes);
-	}
+		bloom_fill(bloom_blocks(filter, i), parts->blocks[i],
+				   bloom_layer_bytes(&parts->layers[i]));
 	return filter;
 }
 
@@ -197,7 +191,7 @@ bloom_filter_empty(double fpp, double capacity)
 BloomFilter *
 bloom_filter_copy(const BloomFilter *filter, MemoryContext context)
 {
-	return memcpy(bloom_alloc(context, VARSIZE(filter)), filter, VARSIZE(filter));
+	return bloom_fill(bloom_alloc(context, VARSIZE(filter)), filter, VARSIZE(filter));
 }
 
 /*

@@ -198,13 +198,25 @@ bloom_intersect(PG_FUNCTION_ARGS)
 											 bloom_stored_whole(PG_GETARG_DATUM(1))));
 }
 
+/* An operator class's functions may be called many times in one memory context. */
+static void
+free_if_copy(const BloomFilter *filter, Datum value)
+{
+	if (VARATT_IS_EXTENDED(DatumGetPointer(value)) &&
+		!VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(value)))
+		pfree(unconstify(BloomFilter *, filter));
+}
+
 static bool
 same_bytes(FunctionCallInfo fcinfo)
 {
 	const BloomFilter *a = bloom_stored_whole(PG_GETARG_DATUM(0));
 	const BloomFilter *b = bloom_stored_whole(PG_GETARG_DATUM(1));
+	bool same = VARSIZE(a) == VARSIZE(b) && memcmp(a, b, VARSIZE(a)) == 0;
 
-	return VARSIZE(a) == VARSIZE(b) && memcmp(a, b, VARSIZE(a)) == 0;
+	free_if_copy(a, PG_GETARG_DATUM(0));
+	free_if_copy(b, PG_GETARG_DATUM(1));
+	return same;
 }
 
 PG_FUNCTION_INFO_V1(bloom_eq);
@@ -219,6 +231,17 @@ Datum
 bloom_ne(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_BOOL(!same_bytes(fcinfo));
+}
+
+PG_FUNCTION_INFO_V1(bloom_hash);
+Datum
+bloom_hash(PG_FUNCTION_ARGS)
+{
+	const BloomFilter *filter = bloom_stored_whole(PG_GETARG_DATUM(0));
+	uint32 hash = (uint32) bloom_checksum(filter, VARSIZE(filter));
+
+	free_if_copy(filter, PG_GETARG_DATUM(0));
+	PG_RETURN_UINT32(hash);
 }
 
 PG_FUNCTION_INFO_V1(bloom_count);

@@ -25,9 +25,6 @@
 
 #define MAX_INPUT_BYTES (BLOOM_MAX_BYTES - BLOOM_PAYLOAD_OFFSET + BLOOM_CHECKSUM_SIZE)
 
-/* Bytes between two checks for a cancel. */
-#define STRIDE ((size_t) 1024 * 1024)
-
 static void
 report_invalid(Node *escontext, int sqlstate, const char *problem)
 {
@@ -78,7 +75,7 @@ from_binary(const char *bytes, size_t length)
 {
 	BloomFilter *filter = allocate_input(length, NULL);
 
-	memcpy((char *) filter + BLOOM_PAYLOAD_OFFSET, bytes, length);
+	bloom_fill((char *) filter + BLOOM_PAYLOAD_OFFSET, bytes, length);
 	return accept_input(filter, length, ERRCODE_INVALID_BINARY_REPRESENTATION, NULL);
 }
 
@@ -86,9 +83,9 @@ from_binary(const char *bytes, size_t length)
 static bool
 decode_hex(const char *hex, size_t n, char *bytes)
 {
-	for (size_t done = 0; done < n; done += STRIDE)
+	for (size_t done = 0; done < n; done += BLOOM_STRIDE)
 	{
-		size_t step = Min(n - done, STRIDE);
+		size_t step = Min(n - done, BLOOM_STRIDE);
 
 		CHECK_FOR_INTERRUPTS();
 		for (size_t i = 2 * done; i < 2 * (done + step); i++)
@@ -149,10 +146,11 @@ bloom_out(PG_FUNCTION_ARGS)
 							 HEX_PREFIX_LENGTH + 2 * (size + sizeof(checksum)) + 1);
 	char *end = stpcpy(text, HEX_PREFIX);
 
-	for (size_t done = BLOOM_PAYLOAD_OFFSET; done < size; done += STRIDE)
+	for (size_t done = BLOOM_PAYLOAD_OFFSET; done < size; done += BLOOM_STRIDE)
 	{
 		CHECK_FOR_INTERRUPTS();
-		end += hex_encode((const char *) filter + done, Min(size - done, STRIDE), end);
+		end += hex_encode((const char *) filter + done, Min(size - done, BLOOM_STRIDE),
+						  end);
 	}
 	end += hex_encode((const char *) &checksum, sizeof(checksum), end);
 	*end = '\0';
@@ -179,7 +177,7 @@ bloom_send(PG_FUNCTION_ARGS)
 	uint64 checksum = bloom_checksum(filter, size);
 	char *result = bloom_alloc(CurrentMemoryContext, size + sizeof(checksum));
 
-	memcpy(result, filter, size);
+	bloom_fill(result, filter, size);
 	memcpy(result + size, &checksum, sizeof(checksum));
 	SET_VARSIZE(result, size + sizeof(checksum));
 	PG_RETURN_POINTER(result);

@@ -85,7 +85,8 @@ bloom_from_parquet(PG_FUNCTION_ARGS)
 	parts.kind = kind;
 	filter = bloom_parts_assemble(&parts, CurrentMemoryContext);
 	layer = &filter->layers[0];
-	memcpy(bloom_blocks(filter, 0), bytes + header.length, bloom_layer_bytes(layer));
+	bloom_fill(bloom_blocks(filter, 0), bytes + header.length,
+			   bloom_layer_bytes(layer));
 	bloom_kernel->measure(layer, bloom_blocks(filter, 0), bloom_blocks(filter, 0));
 
 	/* Parquet records no rate, capacity or count, so they come from the bits. */
@@ -144,7 +145,7 @@ bloom_to_parquet(PG_FUNCTION_ARGS)
 						 VARHDRSZ + BLOOM_PARQUET_HEADER_MAX + bitset_length);
 	header_length = bloom_parquet_write_header(filter->layers[0].nblocks,
 											   (uint8 *) VARDATA(result));
-	memcpy(VARDATA(result) + header_length, bloom_blocks(filter, 0), bitset_length);
+	bloom_fill(VARDATA(result) + header_length, bloom_blocks(filter, 0), bitset_length);
 	SET_VARSIZE(result, VARHDRSZ + header_length + bitset_length);
 	PG_RETURN_BYTEA_P(result);
 }

@@ -333,7 +333,8 @@ run_and_sweep(RUN_PARAMETERS)
 {
 	bool leads = query->plannedstmt->parallelModeNeeded && !IsInParallelMode();
 
-	must_sweep |= leads;
+	/* Nested in other parallel work, the sweep must wait for that to end. */
+	must_sweep |= query->plannedstmt->parallelModeNeeded && !IsParallelWorker();
 	feeds_leader |= query->dest->mydest == DestTupleQueue && IsParallelWorker();
 	(next_run_hook ? next_run_hook : standard_ExecutorRun)(RUN_ARGUMENTS);
 	if (leads)

@@ -112,7 +112,7 @@ read_into(void *memory, struct varlena *value, size_t size)
 	{
 		struct varlena *plain = pg_detoast_datum(value);
 
-		memcpy(memory, plain, size);
+		bloom_fill(memory, plain, size);
 		if (plain != value)
 			pfree(plain);
 	}

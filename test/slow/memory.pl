@@ -36,9 +36,9 @@ my $join = 'SELECT count(*) FROM filters, generate_series(0, 2) n WHERE f @> (id
 bounded('10,000 filters in a join', 24, "SET pg_bloom.cache_size = '8MB'; $join", 30000);
 cmp_ok((peak_growth($node, $join))[0], '>', 100, 'a larger cache is seen to hold them');
 
-# The hashes take 150 MiB and the result 25.
+# The hashes take 150 MiB and the result 25. Write buffers take up to 16.
 my $rows = '(SELECT generate_series(1, 20000000) AS i) s';
-bounded('bloom_agg', 72, "SELECT bloom_count(bloom_agg(i)) FROM $rows", 20000000);
+bounded('bloom_agg', 56, "SELECT bloom_count(bloom_agg(i)) FROM $rows", 20000000);
 bounded('bloom_duplicates_agg', 48,
 	"SELECT bloom_count(bloom_duplicates_agg(i)) FROM $rows", 0);
 

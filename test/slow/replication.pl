@@ -12,7 +12,10 @@ $standby->init_from_backup($primary, 'base', has_streaming => 1);
 $standby->start;
 
 store_filters($primary);
-$primary->safe_psql('postgres', 'CREATE PUBLICATION everything FOR TABLE filters');
+
+# With no key, the subscriber finds a row by comparing its filter.
+$primary->safe_psql('postgres',
+	'ALTER TABLE filters REPLICA IDENTITY FULL; CREATE PUBLICATION everything FOR TABLE filters');
 
 my $subscriber = start_node('subscriber');
 my %binary = (as_text => 'false', as_binary => 'true');
@@ -24,7 +27,7 @@ for my $name (sort keys %binary)
 		$name, qq{
 		CREATE EXTENSION pg_bloom;
 		CREATE TYPE mood AS ENUM ('calm', U&'na\\00EFve', 'glad');
-		CREATE TABLE filters (name text PRIMARY KEY, f bloom);
+		CREATE TABLE filters (name text, f bloom);
 		CREATE SUBSCRIPTION $name CONNECTION '$source' PUBLICATION everything
 			WITH (binary = $binary{$name})});
 	$subscriber->wait_for_subscription_sync($primary, $name, $name);

@@ -14,6 +14,11 @@ my $old = start_node('old', install_path => dirname($ENV{OLD_BINDIR}),
 	extra => ['--data-checksums']);
 store_filters($old);
 my $digest = filter_digest($old, 'postgres');
+
+# Minor releases from 15.20 on give each column an option that 18.6 does not know.
+$old->safe_psql($_,
+	q{UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text ~ 'pg_attver'})
+  for 'postgres', 'template1';
 $old->stop;
 
 my $new = PostgreSQL::Test::Cluster->new('new');
