@@ -12,9 +12,9 @@ from pathlib import Path
 
 END_MARK = "-- done --"
 
-# A query that takes longer than this is timed once: its noise is small beside it.
-LONG_SECONDS = 8.0
-RUNS = 3
+# A query runs this many times, or until it has used up its seconds.
+RUNS = 5
+SECONDS_EACH = 7.0
 
 
 class Session:
@@ -33,7 +33,7 @@ class Session:
         assert self.psql.stdin and self.psql.stdout
         self.psql.stdin.write(f"{sql}\n;\n\\echo {END_MARK}\n")
         self.psql.stdin.flush()
-        lines = []
+        lines: list[str] = []
         for line in self.psql.stdout:
             if line.rstrip() == END_MARK:
                 return "".join(lines).strip()
@@ -75,13 +75,13 @@ def time_once(db: Session, query: Query) -> Timing:
 
 
 def race(db: Session, queries: Sequence[Query]) -> list[Timing]:
-    """The best run of each. They take turns, so that drift falls on all alike."""
-    best = [time_once(db, query) for query in queries]
-    for _ in range(RUNS - 1):
-        for i, query in enumerate(queries):
-            if best[i].seconds < LONG_SECONDS:
-                best[i] = min(best[i], time_once(db, query), key=lambda t: t.seconds)
-    return best
+    """The median run of each. They take turns, so that drift falls on all alike."""
+    runs: list[list[Timing]] = [[] for _ in queries]
+    for _ in range(RUNS):
+        for query, so_far in zip(queries, runs):
+            if sum(timing.seconds for timing in so_far) < SECONDS_EACH:
+                so_far.append(time_once(db, query))
+    return [sorted(each, key=lambda t: t.seconds)[(len(each) - 1) // 2] for each in runs]
 
 
 def require_same(timings: Sequence[Timing]) -> None:

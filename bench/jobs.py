@@ -77,7 +77,7 @@ def new_rows_queries(
     select = f"SELECT count(*), sum({digest}) FROM {batch} b WHERE"
     absent = f"NOT EXISTS (SELECT FROM {target} t WHERE t.k = b.k {{}})"
     if stored:
-        ours = f"NOT bloom_contains((SELECT f FROM {stored}), b.k) OR {absent.format('')}"
+        ours = f"NOT bloom_contains((SELECT f FROM {stored}), b.k) OR {absent.format('OFFSET 0')}"
     else:
         ours = absent.format(f"AND bloom_contains((SELECT bloom_agg(k) FROM {batch}), t.k)")
     return Query(f"{select} {absent.format('')}"), Query(f"{select} {ours}")
@@ -255,6 +255,8 @@ def words(db: Session, rows: int) -> None:
         if stored:
             db.run("CREATE INDEX ON american (k)")
         plain, ours = new_rows_queries("british", "american", stored, "hashtext(k)")
+        # With so few new words, the planner does well to hash the target.
+        ours = Query(ours.sql.replace("OFFSET 0", ""))
         listing = ours.sql.replace("count(*), sum(hashtext(k))", "k") + ' ORDER BY k COLLATE "C"'
         if db.run(listing) != expected.strip():
             sys.exit("error: the words are not those that comm gives")
