@@ -19,8 +19,7 @@
 
 /* Arrow C++ and parquet-java read no larger bitset. */
 #define PORTABLE_MAX_MIB 128
-#define PORTABLE_MAX_BLOCKS \
-	((size_t) PORTABLE_MAX_MIB * 1024 * 1024 / sizeof(BloomBlock))
+#define PORTABLE_MAX_BLOCKS (PORTABLE_MAX_MIB * 1024.0 * 1024 / sizeof(BloomBlock))
 
 #define ONE_BLOCK_HINT "Build it with an fpp of 0.001 or more."
 

@@ -15,7 +15,7 @@ setup
       INSERT INTO people (email, name)
       SELECT DISTINCT ON (email) email, name FROM batch b
       WHERE NOT bloom_contains((SELECT f FROM filters WHERE name = 'people'), b.email)
-         OR NOT EXISTS (SELECT FROM people p WHERE p.email = b.email)
+         OR NOT EXISTS (SELECT FROM people p WHERE p.email = b.email OFFSET 0)
             AND (b.email IS NOT NULL OR NOT EXISTS (SELECT FROM people WHERE email IS NULL))
       ORDER BY email, name
       RETURNING email)
