@@ -71,6 +71,7 @@ typedef struct FinalSite
 {
 	Oid aggregate;
 	List *arguments;
+	bool in_window;
 	MemoryContext scratch;
 } FinalSite;
 
@@ -379,7 +380,14 @@ finish(BuildState *state, FinalSite *site)
 		return bloom_parts_assemble(&parts, CurrentMemoryContext);
 	}
 	if (!totals->for_repeats)
-		return bloom_fit(&parts, &state->bag, totals->options.max_bytes);
+	{
+		result = bloom_fit(&parts, &state->bag, totals->options.max_bytes);
+
+		/* A running window comes back for each row, and would reread all repeats. */
+		if (site->in_window && result != NULL)
+			bloom_bag_compact(&state->bag, bloom_filter_capacity(result));
+		return result;
+	}
 
 	bloom_bag_find_repeats(&state->bag, &repeats);
 	parts.count = bloom_bag_length(&repeats) + nulls;
@@ -423,6 +431,7 @@ finalize(FunctionCallInfo fcinfo, bool for_repeats)
 
 		site = palloc(sizeof(FinalSite));
 		site->arguments = bloom_aggregate_arguments(fcinfo, &site->aggregate);
+		site->in_window = IsA(fcinfo->context, WindowAggState);
 		site->scratch = AllocSetContextCreate(CurrentMemoryContext, "bloom repeats",
 											  ALLOCSET_DEFAULT_SIZES);
 		fcinfo->flinfo->fn_extra = site;
@@ -431,15 +440,6 @@ finalize(FunctionCallInfo fcinfo, bool for_repeats)
 
 	result = PG_ARGISNULL(0) ? finish_without_rows(fcinfo, site, for_repeats)
 							 : finish((BuildState *) PG_GETARG_POINTER(0), site);
-	/* A running window comes back for each row, and would read all repeats again. */
-	if (!for_repeats && !PG_ARGISNULL(0) && IsA(fcinfo->context, WindowAggState) &&
-		result != NULL)
-	{
-		BuildState *state = (BuildState *) PG_GETARG_POINTER(0);
-
-		if (state->blocks == NULL)
-			bloom_bag_compact(&state->bag, bloom_filter_capacity(result));
-	}
 	fcinfo->isnull = result == NULL;
 	PG_RETURN_POINTER(result);
 }
