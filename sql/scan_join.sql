@@ -1,0 +1,54 @@
+-- BloomScan as the inner side of a join with a table of filters.
+\pset format unaligned
+\pset tuples_only on
+SET max_parallel_workers_per_gather = 0;
+SET enable_material = off;
+CREATE TABLE t AS
+SELECT nullif(n % 9000, 7) AS k, 's' || n % 11 AS s FROM generate_series(1, 20000) n;
+CREATE TABLE filters AS
+SELECT 1 AS id, bloom_agg(k) AS f FROM t WHERE k % 10 = 0
+UNION ALL SELECT 2, NULL
+UNION ALL SELECT 3, bloom_empty()
+UNION ALL SELECT 4, bloom_agg(k, 0.01, 100000) FROM t WHERE k IS NULL OR k < 50
+UNION ALL SELECT 5, bloom_agg((k, s)) FROM t WHERE k < 300;
+ANALYZE t, filters;
+
+-- The rows in their order, or the error.
+CREATE FUNCTION outcome(query text, scan boolean) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+	result text;
+BEGIN
+	PERFORM set_config('pg_bloom.enable_scan', scan::text, true);
+	EXECUTE format('SELECT count(*) || '' '' || md5(string_agg(q::text, '''')) FROM (%s) q', query)
+		INTO result;
+	RETURN result;
+EXCEPTION WHEN datatype_mismatch THEN
+	RETURN SQLERRM;
+END $$;
+
+CREATE FUNCTION uses_scan(query text) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+	plan text;
+BEGIN
+	SET LOCAL pg_bloom.enable_scan = on;
+	EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+	RETURN plan LIKE '%BloomScan%';
+END $$;
+
+SELECT name, uses_scan(query), outcome(query, true) = outcome(query, false)
+FROM (VALUES
+	('several filters', 'SELECT id, k, s FROM filters, t WHERE id < 5 AND f @> k'),
+	('negated', 'SELECT id, k FROM filters, t WHERE id < 5 AND NOT f @> k'),
+	('with OR', 'SELECT id, k FROM filters, t WHERE id < 5 AND (f @> k OR k = id)'),
+	('a row key', 'SELECT id, s FROM filters, t WHERE id = 5 AND bloom_contains(f, (k, s))'),
+	('a CTE', 'WITH c AS MATERIALIZED (SELECT f FROM filters WHERE id = 1)
+		SELECT s FROM c, t WHERE f @> k'),
+	('LIMIT', 'SELECT id, k FROM filters, t WHERE id = 1 AND f @> k LIMIT 500'),
+	('another kind', 'SELECT id, k FROM filters, t WHERE f @> k'),
+	('out: an outer join', 'SELECT id, k FROM filters LEFT JOIN t ON f @> k WHERE id < 5'),
+	('out: two clauses', 'SELECT id, k FROM filters, t WHERE id < 5 AND f @> k AND k > id'),
+	('out: a clause on t', 'SELECT id, k FROM filters, t WHERE id < 5 AND f @> k AND k > 9')
+) cases (name, query);
+
+DROP TABLE t, filters;
+DROP FUNCTION outcome, uses_scan;
