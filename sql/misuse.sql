@@ -37,6 +37,12 @@ SELECT count(*), bool_and(f = (SELECT bloom_agg(i % 70) FROM generate_series(1, 
 FROM (SELECT n, bloom_agg(n % 70) OVER (ORDER BY n) AS f FROM generate_series(1, 50000) n) w
 WHERE n % 5000 IN (1, 141, 4999);
 
+-- Keys picked for their hash, all in the upper half, fool its count of distinct ones.
+SELECT count(*) > 40000, bool_and(f @> n)
+FROM (SELECT n, bloom_agg(n) OVER (ORDER BY n > 85000) AS f FROM generate_series(1, 90000) n
+	WHERE substr(bloom_to_parquet(bloom_add(bloom_empty(0.01, 20), n)), 16, 32)
+		= decode(repeat('00', 32), 'hex')) w;
+
 -- From 18 on, a NOT NULL constraint may not hold for old rows.
 CREATE TABLE target AS SELECT NULL::int AS k;
 CREATE TABLE source AS VALUES (NULL::int), (1);

@@ -108,8 +108,12 @@ bloom_bag_compact(BloomBag *bag, double distinct)
 		(double) bloom_bag_length(bag) <= 2 * distinct)
 		return;
 
-	bloom_sample_init(&all, (uint64) distinct);
+	/* The count is an estimate: go on only if the sample holds every hash. */
+	bloom_sample_init(&all, bloom_bag_length(bag));
 	bloom_bag_read(bag, sample_chunk, &all);
+	if (all.ceiling != PG_UINT64_MAX)
+		return;
+
 	for (int i = 0; i < count_spools(bag); i++)
 		bloom_spool_free(nth_spool(bag, i));
 	if (bag->partitions)
