@@ -89,24 +89,24 @@ CREATE FUNCTION bloom_contains_sel(internal, oid, internal, integer) RETURNS flo
 CREATE FUNCTION bloom_empty(fpp float8 DEFAULT 0.01, capacity float8 DEFAULT NULL)
 	RETURNS bloom
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION bloom_empty IS
+COMMENT ON FUNCTION bloom_empty(float8, float8) IS
 	'an empty filter; without a capacity it sizes itself as keys come';
 
 CREATE FUNCTION bloom_add(f bloom, key anycompatible) RETURNS bloom
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE
 	SUPPORT bloom_add_support;
-COMMENT ON FUNCTION bloom_add IS
+COMMENT ON FUNCTION bloom_add(bloom, anycompatible) IS
 	'the filter with the key added';
 
 CREATE FUNCTION bloom_add_all(f bloom, keys anycompatiblearray) RETURNS bloom
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION bloom_add_all IS
+COMMENT ON FUNCTION bloom_add_all(bloom, anycompatiblearray) IS
 	'the filter with all keys of the array added';
 
 CREATE FUNCTION bloom_contains(f bloom, key anycompatible) RETURNS boolean
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE
 	COST 2 SUPPORT bloom_contains_support;
-COMMENT ON FUNCTION bloom_contains IS
+COMMENT ON FUNCTION bloom_contains(bloom, anycompatible) IS
 	'false if the key was never added, true if it probably was';
 
 CREATE OPERATOR @> (
@@ -117,7 +117,7 @@ COMMENT ON OPERATOR @> (bloom, anycompatible) IS 'the filter probably holds the 
 
 CREATE FUNCTION bloom_contains_each(f bloom, keys anycompatiblearray) RETURNS boolean[]
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION bloom_contains_each IS
+COMMENT ON FUNCTION bloom_contains_each(bloom, anycompatiblearray) IS
 	'bloom_contains for each key, in an array of the same shape';
 
 --
@@ -126,7 +126,7 @@ COMMENT ON FUNCTION bloom_contains_each IS
 
 CREATE FUNCTION bloom_union(a bloom, b bloom) RETURNS bloom
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION bloom_union IS
+COMMENT ON FUNCTION bloom_union(bloom, bloom) IS
 	'a filter that holds the keys of either';
 
 CREATE OPERATOR || (LEFTARG = bloom, RIGHTARG = bloom, FUNCTION = bloom_union);
@@ -134,7 +134,7 @@ COMMENT ON OPERATOR || (bloom, bloom) IS 'a filter that holds the keys of either
 
 CREATE FUNCTION bloom_intersect(a bloom, b bloom) RETURNS bloom
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION bloom_intersect IS
+COMMENT ON FUNCTION bloom_intersect(bloom, bloom) IS
 	'a filter that holds the keys of both; they must be one layer of one shape';
 
 --
@@ -143,17 +143,17 @@ COMMENT ON FUNCTION bloom_intersect IS
 
 CREATE FUNCTION bloom_count(f bloom) RETURNS bigint
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION bloom_count IS
+COMMENT ON FUNCTION bloom_count(bloom) IS
 	'how many keys were added, repeats included';
 
 CREATE FUNCTION bloom_cardinality(f bloom) RETURNS bigint
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION bloom_cardinality IS
+COMMENT ON FUNCTION bloom_cardinality(bloom) IS
 	'the estimated number of distinct keys';
 
 CREATE FUNCTION bloom_fpp(f bloom) RETURNS float8
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION bloom_fpp IS
+COMMENT ON FUNCTION bloom_fpp(bloom) IS
 	'the false-positive rate now, from the bits';
 
 CREATE FUNCTION bloom_info(
@@ -162,7 +162,7 @@ CREATE FUNCTION bloom_info(
 	OUT target_fpp float8, OUT fpp float8, OUT layers integer, OUT bytes bigint
 ) RETURNS record
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION bloom_info IS
+COMMENT ON FUNCTION bloom_info(bloom) IS
 	'the kind, shape and statistics of a filter';
 
 --
@@ -171,17 +171,17 @@ COMMENT ON FUNCTION bloom_info IS
 
 CREATE FUNCTION bloom_to_parquet(f bloom) RETURNS bytea
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION bloom_to_parquet IS
+COMMENT ON FUNCTION bloom_to_parquet(bloom) IS
 	'the filter as Parquet''s header and bitset';
 
 CREATE FUNCTION bloom_from_parquet(bytes bytea, key_type text) RETURNS bloom
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION bloom_from_parquet IS
+COMMENT ON FUNCTION bloom_from_parquet(bytea, text) IS
 	'reads a Parquet Bloom filter of int32, int64, string, binary or uuid keys';
 
 CREATE FUNCTION bloom_parquet_capacity(keys float8, fpp float8 DEFAULT 0.01) RETURNS bigint
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION bloom_parquet_capacity IS
+COMMENT ON FUNCTION bloom_parquet_capacity(float8, float8) IS
 	'a capacity for that many keys, of a size that every Parquet library reads';
 
 --
@@ -315,7 +315,7 @@ COMMENT ON AGGREGATE bloom_union_agg(bloom) IS
 CREATE FUNCTION bloom_insert_new(target regclass, source regclass, key_columns text[])
 	RETURNS bigint
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;
-COMMENT ON FUNCTION bloom_insert_new IS
+COMMENT ON FUNCTION bloom_insert_new(regclass, regclass, text[]) IS
 	'inserts the first source row of each key that the target lacks; returns how many';
 
 CREATE FUNCTION bloom_delete_duplicates(
@@ -324,7 +324,7 @@ CREATE FUNCTION bloom_delete_duplicates(
 	dry_run boolean DEFAULT false
 ) RETURNS bigint
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;
-COMMENT ON FUNCTION bloom_delete_duplicates IS
+COMMENT ON FUNCTION bloom_delete_duplicates(regclass, text[], text, text, boolean) IS
 	'leaves one row for each key; returns how many it deleted';
 
 --
@@ -336,7 +336,7 @@ COMMENT ON FUNCTION bloom_delete_duplicates IS
 CREATE FUNCTION bloom_contains_fields(bloom, VARIADIC "any") RETURNS boolean
 	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE
 	COST 2 SUPPORT bloom_contains_support;
-COMMENT ON FUNCTION bloom_contains_fields IS
+COMMENT ON FUNCTION bloom_contains_fields(bloom, VARIADIC "any") IS
 	'internal: bloom_contains of a row key';
 
 CREATE FUNCTION bloom_agg_fields_transfn(
