@@ -75,4 +75,4 @@ SELECT '\x626'::text::bloom;
 SELECT '\x62 6c 6d'::text::bloom;
 SELECT '\x0102030405'::bytea::bloom;
 SELECT set_byte(bloom_empty()::bytea, 20, 1)::bloom;
-SELECT set_byte(bloom_empty()::bytea, 3, 2)::bloom;
+SELECT set_byte(bloom_empty()::bytea, 3, 3)::bloom;

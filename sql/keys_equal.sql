@@ -10,7 +10,6 @@ CREATE COLLATION nocase FROM "C";
 \set other_spelling Ann
 \endif
 CREATE TYPE mood AS ENUM ('sad', 'fine');
-CREATE TYPE weather AS ENUM ('fine', 'wet');
 CREATE TYPE mood_range AS RANGE (subtype = mood);
 CREATE TYPE nocase_range AS RANGE (subtype = text, collation = nocase);
 CREATE TYPE pair AS (n numeric, s text);
@@ -92,7 +91,10 @@ t|'abc'::name|'abc'::text
 t|'abc'::char(8)|'abc'
 t|'abc'::char(8)|'abc'::char(4)
 t|' '::char(3)|''
+t|'abc'::char(8)|'abc  '::varchar
+t|'abc'::char(8)|'abc  '
 f|'abc '|'abc'
+f|'abc '::varchar|'abc'::varchar
 f|'abc'|'ABC'
 f|''|NULL::text
 f|NULL::text|''
@@ -105,6 +107,15 @@ t|timestamptz '2020-01-01 12:00+00'|timestamptz '2020-01-01 14:00+02'
 f|timetz '12:00+00'|timetz '14:00+02'
 f|time '00:00'|time '24:00'
 t|jsonb '{"a": 1.0, "b": [2]}'|jsonb '{"b": [2.00], "a": 1}'
+t|jsonb '-0.0'|jsonb '0'
+f|jsonb '{"balance": 5}'|jsonb '{"balance": -5}'
+f|jsonb '1'|jsonb '[1]'
+f|jsonb '1'|jsonb '"1"'
+f|jsonb '[]'|jsonb '{}'
+f|jsonb '[[1], 2]'|jsonb '[[1, 2]]'
+f|jsonb '{"a": 1, "b": 2}'|jsonb '{"a": 2, "b": 1}'
+f|jsonb '{"a": "b"}'|jsonb '{"b": "a"}'
+f|jsonb '[null, false]'|jsonb '[false, null]'
 t|inet '10.0.0.0/8'|cidr '10/8'
 f|inet '10.0.0.0/8'|inet '10.0.0.0/9'
 t|int4range '[1,3]'|int4range '(0,4)'
@@ -117,7 +128,6 @@ t|int4multirange '{[1,2),[2,3)}'|int4multirange '{[1,2]}'
 f|int4multirange '{}'|int4multirange '{(,)}'
 t|mood_range '[sad,fine]'|mood_range('sad', 'fine', '[]')
 t|nocase_range '[a,b]'|nocase_range '[A,B]'
-t|mood 'fine'|weather 'fine'
 f|mood 'fine'|mood 'sad'
 t|citext 'Ann@Example.org'|citext 'ann@example.ORG'
 f|citext 'ann'|citext 'anne'
@@ -178,11 +188,6 @@ SELECT cases.*, count(*) AS wrong
 FROM cases, answers(a, b) AS found
 WHERE found IS DISTINCT FROM same
 GROUP BY same, a, b;
-
--- SQL compares these two as char(n).  As a key, varchar keeps text's equality.
-SELECT 'a'::char(2) = 'a '::varchar AS equal,
-       bloom_add(NULL, 'a'::char(2)) @> 'a '::varchar AS found,
-       bloom_add(NULL, 'a'::char(2)) @> 'a '::varchar::bpchar AS found_as_char;
 
 -- Two spellings of a key are a duplicate.
 SELECT bloom_duplicates_agg(n) @> 5.0 AS numeric,
@@ -266,6 +271,6 @@ END $$;
 SET client_min_messages = warning;
 DROP FUNCTION answers, same_when_stored;
 DROP TABLE cases, trimmed, people, batch, shown, before, stored CASCADE;
-DROP TYPE mood, weather, pair, login, positive, amounts CASCADE;
+DROP TYPE mood, pair, login, positive, amounts CASCADE;
 DROP COLLATION nocase CASCADE;
 DROP EXTENSION citext CASCADE;

@@ -149,20 +149,12 @@ ALTER TYPE inner_row DROP ATTRIBUTE a;
 FETCH rows;
 COMMIT;
 
--- An enum value is its label: a new OID changes nothing, a new label does.
-CREATE TABLE kept AS SELECT bloom_add(NULL, mood 'sad') AS f;
-DROP TYPE "odd, range?", mood;
-CREATE TYPE mood AS ENUM ('fine', 'sad');
-SELECT f @> mood 'sad', f @> mood 'fine' FROM kept;
-ALTER TYPE mood RENAME VALUE 'sad' TO 'blue';
-SELECT f @> mood 'blue' FROM kept;
-
--- A nondeterministic collation is part of the kind, by name.  Only ICU has them.
+-- A nondeterministic collation is part of the kind, by name and definition.  Only ICU has them.
 SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu') AS icu \gset
 \if :icu
 CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 CREATE COLLATION "no (accent)" (provider = icu, locale = 'und-u-ks-level1', deterministic = false);
-UPDATE kept SET f = bloom_add(NULL, 'a' COLLATE nocase);
+CREATE TEMP TABLE kept AS SELECT bloom_add(NULL, 'a' COLLATE nocase) AS f;
 DROP COLLATION nocase;
 CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 DO $$
@@ -171,7 +163,7 @@ DECLARE
 BEGIN
     ASSERT (SELECT f @> ('A' COLLATE nocase) FROM kept);
     ASSERT outcome('kind(bloom_add(NULL, name ''a'' COLLATE "no (accent)")::text::bloom)') =
-        'text[encoding=UTF8;collation=public.no%20%28accent%29@N]';
+        'text[encoding=UTF8;collation=public.no%20%28accent%29@N;icu=und-u-ks-level1]';
     FOREACH query IN ARRAY ARRAY[
         $q$ f @> 'a' FROM kept $q$,
         $q$ f @> ('a' COLLATE "no (accent)") FROM kept $q$,
@@ -213,6 +205,6 @@ ROLLBACK;
 
 SET client_min_messages = warning;
 DROP FUNCTION outcome, kind, shape, filter_of, nested;
-DROP TABLE changing, kept;
+DROP TABLE changing;
 DROP TYPE mood, inner_row, outer_row CASCADE;
 DROP EXTENSION citext;

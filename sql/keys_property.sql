@@ -45,7 +45,7 @@ COPY generators FROM stdin (DELIMITER '#');
 {inet,cidr}#pick(text '10.0.0.0', '11.0.0.0', '::', 'a00::') || pick(text '', '/8', '/32')
 {macaddr,macaddr8}#'08:00:2b:01:02:0' || abs(small())
 {aclitem}#makeaclitem(0, 10, pick(text 'SELECT', 'INSERT', 'USAGE'), false)
-{jsonb}#pick(to_jsonb(scaled(abs(small()))), jsonb_build_object(word(), scaled(1)), 'null')
+{jsonb}#pick(to_jsonb(scaled(small())), jsonb_build_object(word(), scaled(1)), jsonb_build_array(small()), 'null')
 {int2vector,oidvector}#pick(text '', '1', '1 2', '2 1')
 {int4range}#int4range(pick(NULL, 0, 1), pick(NULL, 1, 2), bounds())
 {int8range}#int8range(pick(NULL, 0, 1), pick(NULL, 1, 2), bounds())
@@ -125,9 +125,12 @@ BEGIN
                 count(*) FILTER (WHERE NOT a.v = b.v AND
                                  (a.alone @> b.v OR a.in_row @> (1, b.v)))
          FROM %s a, %s b', a, b) INTO equal, missed, confused;
-    -- Equal keys leave the same bytes.
+    -- Equal keys set the same bits, which lie just before the checksum.
     EXECUTE format(
-        'SELECT $1 + count(*) FROM %s a, %s b WHERE a.v = b.v AND a.in_array <> b.in_array',
+        'SELECT $1 + count(*) FROM %s a, %s b
+         WHERE a.v = b.v AND left(right(a.in_array::text, 80), 64) <>
+                             left(right(b.in_array::text, 80), 64)
+           AND NOT (a.v::text LIKE ''%% '' OR b.v::text LIKE ''%% '')',
         a, b) INTO missed USING missed;
 EXCEPTION
     WHEN datatype_mismatch THEN refused := true;
@@ -142,13 +145,13 @@ SELECT * FROM results
 WHERE a = b AND (NOT refused AND equal BETWEEN 81 AND 80 * 79 AND missed + confused = 0)
                 IS NOT TRUE;
 
--- Across types.  The one miss is a varchar with trailing blanks, compared as char(n).
+-- Across types.  A filter of char(n) keys ignores trailing blanks, where text does not.
 SELECT a, b, equal > 0 AS some_equal, missed > 0 AS missed, confused > 0 AS confused
 FROM results WHERE a <> b AND NOT refused ORDER BY a, b;
+-- A varchar with trailing blanks refuses char(n) keys.  One without them does not.
+SELECT compare('of_varchar', 'of_bpchar') AS with_blanks;
 DELETE FROM of_varchar WHERE v LIKE '% ';
-SELECT equal > 0 AS some_equal, missed FROM compare('of_varchar', 'of_bpchar')
-UNION ALL
-SELECT equal > 0, missed FROM compare('of_bpchar', 'of_varchar');
+SELECT equal > 0 AS some_equal, missed FROM compare('of_varchar', 'of_bpchar');
 SELECT count(*) > 100 AS others_refused FROM results WHERE refused;
 
 SET client_min_messages = warning;

@@ -33,6 +33,8 @@ pg_lsn '0/0' + ((i / 300) << 32 | i % 300)
 repeat('https://example.org/', 10) || i
 lpad(to_hex(i), 32, '0')::uuid
 inet '10.0.0.0' + i
+jsonb_build_object('balance', (i / 2 + 1) * (1 - i % 2 * 2))
+jsonb_build_array(i / 300, jsonb_build_array(i % 300))
 (i / 300, i % 300)
 ((i / 300)::text, (i % 300)::text)
 ('name ' || i / 300, date '2000-01-01' + (i % 300)::int)

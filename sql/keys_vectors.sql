@@ -11,12 +11,13 @@ DECLARE
         '{47b6137b,44974d91,8824ad5b,a2b7289d,705495c7,2df1424b,9efc4947,5c6bfb31}';
     high constant int8 := ('x' || left(v.hash, 8))::bit(32)::int8;
     low constant numeric := ('x' || right(v.hash, 8))::bit(32)::int8;
-    start constant int := 36 + 24 + (length(v.kind) | 7) + 1;
+    start int;
     f bloom;
     blocks bytea;
     expected bytea;
 BEGIN
     EXECUTE format('SELECT bloom_add(bloom_empty(0.01, 100000), %s)', v.key) INTO f;
+    start := 36 + 24 + (get_byte(f::bytea, 8) | 7) + 1;
     blocks := substr(f::bytea, start + 1, length(f::bytea) - start - 8);
     expected := decode(repeat('00', length(blocks)), 'hex');
     FOR word IN 0..7 LOOP

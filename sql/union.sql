@@ -72,13 +72,48 @@ SELECT layers, target_fpp FROM bloom_info((
 	SELECT bloom_union_agg(pg_temp.filter(1, 10, 0.01, 100 * n)) FROM generate_series(1, 25) n));
 SELECT bloom_union_agg(pg_temp.filter(1, 10, 0.01, 100 * n)) FROM generate_series(1, 26) n;
 \echo :SQLSTATE
+SELECT bloom_union_agg(pg_temp.filter(1, 10, 0.1, 100 * n)) || pg_temp.filter(1, 10, 0.1, 5000)
+FROM generate_series(1, 2) n;
+
 CREATE TEMP TABLE deep AS
-SELECT bloom_union_agg(pg_temp.filter(1, 10, 0.001, 100 * n)) AS f FROM generate_series(1, 32) n;
-SELECT layers FROM deep, bloom_info(f);
-SELECT f || pg_temp.filter(1, 10, 0.001, 3300) FROM deep;
+SELECT bloom_union_agg(bloom_add_all(bloom_empty(1e-7, 1), ARRAY[n, -n])) AS f
+FROM generate_series(1, 3000) n;
+SELECT layers BETWEEN 1000 AND 3000 AS many_layers, f @> 1 AND f @> -3000 AS found
+FROM deep, bloom_info(f);
+SELECT bloom_union_agg(bloom_add_all(bloom_empty(1e-9, 1), ARRAY[n, -n, n + 0.5]))
+FROM generate_series(1, 33000) n;
 \echo :SQLSTATE
-SELECT bloom_add_all(f, ARRAY(SELECT generate_series(1, 50000))) FROM deep;
-\echo :SQLSTATE
+
+-- Parts that cannot be merged answer just as they do apart, even if some share a shape.
+CREATE TABLE days AS
+SELECT k % 20 AS day, bloom_agg(k) AS f FROM generate_series(1, 100000) k GROUP BY 1;
+SELECT bool_and(u @> k = EXISTS (SELECT FROM days WHERE f @> k)) AS as_parts
+FROM (SELECT bloom_union_agg(f) FROM days OFFSET 0) s (u), generate_series(-5000, 5000) k;
+DROP TABLE days;
+
+-- A year of days with too high a rate.  The hint counts them all, with workers too.
+CREATE TABLE days AS
+SELECT k % 365 AS day, bloom_agg(k) AS f, bloom_agg(k, 2e-5) AS as_hinted
+FROM generate_series(1, 100000) k GROUP BY 1;
+SELECT bloom_union_agg(f) FROM days;
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+EXPLAIN (COSTS OFF) SELECT bloom_union_agg(f) FROM days;
+SELECT bloom_union_agg(f) FROM days;
+CREATE TABLE years AS SELECT bloom_union_agg(as_hinted) AS f FROM days;
+RESET ALL;
+
+-- A thousand parts.  Both unions are read by slices first, and take more keys.
+INSERT INTO years
+SELECT bloom_union_agg(f)
+FROM (SELECT bloom_agg(k, 1e-5) AS f FROM generate_series(1, 100000) k GROUP BY k % 1000) parts;
+SELECT layers, fpp <= target_fpp AND target_fpp <= 0.0101 AS within_rate,
+	f @> 1 AND NOT f @> 0 AS by_slices, f::text::bloom = f AS valid,
+	true = ALL (bloom_contains_each(bloom_add_all(f, ARRAY(SELECT generate_series(-9000, 0))),
+									ARRAY(SELECT generate_series(-9000, 100000, 7)))) AS grows
+FROM years, bloom_info(f);
+DROP TABLE days, years;
 
 -- An intersection answers as asking both filters would.
 SELECT p, count, i = bloom_intersect(b, a) AS commutes, bloom_intersect(a, a) = a AS with_itself,

@@ -112,11 +112,12 @@ BEGIN
 	END LOOP;
 END $$;
 
--- So does an add that finds the filter full and out of layers.
+-- So does an add to a filter with no rate left to grow by.
 DO $$
 DECLARE
-	f bloom := (SELECT bloom_union_agg(bloom_add(bloom_empty(1e-4, 20 * n), 0))
-		FROM generate_series(1, 32) n);
+	f bloom := bloom_from_parquet(
+		overlay(bloom_to_parquet(bloom_empty()) PLACING decode(repeat('ffffffff', 7) || 'ffffff00', 'hex')
+				FROM 16), 'int64');
 	before bytea;
 BEGIN
 	FOR k IN 1 .. 100000 LOOP

@@ -157,11 +157,13 @@ create_state(MemoryContext context, Options options, bool for_repeats)
 }
 
 static void
-keep_kind(BuildState *state, BloomKind kind)
+add_kind(BuildState *state, BloomKind kind)
 {
-	if (kind.id != state->kind.id)
-		state->kind = (BloomKind){
-			MemoryContextStrdup(GetMemoryChunkContext(state), kind.name), kind.id};
+	kind = bloom_kind_with_key(state->kind, kind, false);
+	kind.name = kind.id == state->kind.id
+					? state->kind.name
+					: MemoryContextStrdup(GetMemoryChunkContext(state), kind.name);
+	state->kind = kind;
 }
 
 static void
@@ -218,8 +220,8 @@ add_row(FunctionCallInfo fcinfo, BloomKeyForm form, bool for_repeats)
 	{
 		uint64 hash = bloom_key_hash(key, value, form);
 
-		if (unlikely(key->kind.id != state->kind.id))
-			keep_kind(state, bloom_kind_with_key(state->kind, key->kind));
+		if (unlikely(key->kind.id != state->kind.id || key->hashing.findings != 0))
+			add_kind(state, bloom_key_kind(key));
 		add_hash(state, hash);
 	}
 	PG_RETURN_POINTER(state);
@@ -267,7 +269,7 @@ bloom_agg_serialfn(PG_FUNCTION_ARGS)
 	{
 		out.maxlen =
 			(int) (VARHDRSZ + sizeof(Totals) + bloom_layer_bytes(&state->layer)) +
-			kind_size + 1;
+			kind_size + 2;
 		out.data = bloom_alloc(CurrentMemoryContext, out.maxlen);
 	}
 
@@ -281,6 +283,7 @@ bloom_agg_serialfn(PG_FUNCTION_ARGS)
 	else
 		bloom_bag_serialize(&state->bag, &out, fcinfo->flinfo->fn_mcxt);
 	pq_sendbytes(&out, state->kind.name, kind_size);
+	pq_sendbyte(&out, state->kind.padded);
 	PG_RETURN_BYTEA_P(pq_endtypsend(&out));
 }
 
@@ -299,6 +302,7 @@ bloom_agg_combinefn(PG_FUNCTION_ARGS)
 	BuildState *state = PG_ARGISNULL(0) ? NULL : (BuildState *) PG_GETARG_POINTER(0);
 	StringInfoData in = {0};
 	Totals theirs;
+	BloomKind kind;
 
 	if (PG_ARGISNULL(1))
 	{
@@ -326,23 +330,30 @@ bloom_agg_combinefn(PG_FUNCTION_ARGS)
 							state->layer.nblocks);
 	else
 		bloom_bag_deserialize(&state->bag, &in);
-	keep_kind(state,
-			  bloom_kind_with_key(state->kind, bloom_kind(pq_getmsgrawstring(&in))));
+	kind = bloom_kind(pq_getmsgrawstring(&in));
+	kind.padded = pq_getmsgbyte(&in);
+	add_kind(state, kind);
 	PG_RETURN_POINTER(state);
 }
 
-/* Refuses a filter that too many keys have pushed past twice its rate. */
+/* Refuses a filter that too many keys, or skewed ones, have pushed past twice its rate.
+ */
 static void
 check_overflow(const BuildState *state)
 {
 	const BloomLayer *layer = &state->layer;
+	double fpp = state->totals.options.fpp;
 	double keys = (double) state->totals.keys;
 	double distinct = bloom_layer_keys(layer);
 	double needed = keys;
 
-	if (bloom_layer_rate(layer) <= 2 * state->totals.options.fpp ||
-		fmin(keys, distinct) <= layer->capacity)
+	if (bloom_layer_rate(layer) <= 2 * fpp || fmin(keys, distinct) <= layer->capacity)
+	{
+		/* One block may be crowded by chance, which is no reason to refuse. */
+		if (bloom_layer_crowded_rate(layer, state->blocks, 1) > 2 * fpp)
+			bloom_report_skew(bloom_layer_crowded_rate(layer, state->blocks, 0), fpp);
 		return;
+	}
 
 	if (layer->bits_set < SATURATED * layer->nblocks * BLOOM_BLOCK_BITS)
 		needed = fmin(keys, ceil(distinct * 1.01 + 4 * sqrt(distinct)));
@@ -351,7 +362,7 @@ check_overflow(const BuildState *state)
 		errmsg("too many keys for a bloom filter of capacity %u", layer->capacity),
 		errdetail(
 			"Its false-positive rate would be %.3g, more than twice the fpp of %g.",
-			bloom_layer_rate(layer), state->totals.options.fpp),
+			bloom_layer_rate(layer), fpp),
 		errhint("Use a capacity of %.0f or more, or leave the capacity out.", needed));
 }
 
@@ -362,26 +373,22 @@ finish(BuildState *state, FinalSite *site)
 	uint64 nulls = totals->nulls - (totals->for_repeats && totals->nulls > 0);
 	BloomBag repeats = {.first.context = site->scratch};
 	BloomFilter *result;
-	BloomParts parts;
+	BloomParts parts = bloom_parts_empty(totals->options.fpp);
 
-	bloom_parts_init(&parts, totals->options.fpp, NULL);
 	parts.kind = state->kind;
 	parts.count = totals->keys + nulls;
-	parts.flags = nulls > 0 ? BLOOM_HAS_NULL : 0;
+	parts.has_null = nulls > 0;
 
 	if (state->blocks)
 	{
 		insert_pending(state);
 		bloom_kernel->measure(&state->layer, state->blocks, state->blocks);
 		check_overflow(state);
-		parts.nlayers = 1;
-		parts.layers[0] = state->layer;
-		parts.blocks[0] = state->blocks;
-		return bloom_parts_assemble(&parts, CurrentMemoryContext);
+		return bloom_filter_of_layer(parts, state->layer, state->blocks);
 	}
 	if (!totals->for_repeats)
 	{
-		result = bloom_fit(&parts, &state->bag, totals->options.max_bytes);
+		result = bloom_fit(parts, &state->bag, totals->options.max_bytes);
 
 		/* A running window comes back for each row, and would reread all repeats. */
 		if (site->in_window && result != NULL)
@@ -391,7 +398,7 @@ finish(BuildState *state, FinalSite *site)
 
 	bloom_bag_find_repeats(&state->bag, &repeats);
 	parts.count = bloom_bag_length(&repeats) + nulls;
-	result = bloom_fit(&parts, &repeats, totals->options.max_bytes);
+	result = bloom_fit(parts, &repeats, totals->options.max_bytes);
 	MemoryContextReset(site->scratch);
 	return result;
 }

@@ -102,34 +102,33 @@ bloom_layer_for(double capacity, double rate)
 	};
 }
 
-/* The parts of an empty filter, with one layer or none. */
-void
-bloom_parts_init(BloomParts *parts, double fpp, const BloomLayer *layer)
+/* The parts of a filter that has no keys and no layer. */
+BloomParts
+bloom_parts_empty(double fpp)
 {
-	parts->fpp = fpp;
-	parts->count = 0;
-	parts->flags = 0;
-	parts->kind = bloom_kind("");
-	parts->nlayers = layer != NULL;
-	parts->blocks[0] = NULL;
-	if (layer)
-		parts->layers[0] = *layer;
+	return (BloomParts){.fpp = fpp, .kind = bloom_kind("")};
 }
 
-/* The parts point into the filter. */
-void
-bloom_parts_of(BloomParts *parts, const BloomFilter *filter)
+/* The parts point into the filter.  Their array has room for one more layer. */
+BloomParts
+bloom_parts_of(const BloomFilter *filter)
 {
-	parts->fpp = filter->fpp;
-	parts->count = filter->count;
-	parts->flags = filter->flags;
-	parts->kind = bloom_filter_kind(filter);
-	parts->nlayers = filter->nlayers;
+	BloomBlock *blocks = bloom_first_blocks(filter);
+	BloomParts parts = {
+		.fpp = filter->fpp,
+		.count = filter->count,
+		.has_null = bloom_filter_has_null(filter),
+		.kind = bloom_filter_kind(filter),
+		.nlayers = filter->nlayers,
+		.layers = palloc((filter->nlayers + 1) * sizeof(BloomLayerPart)),
+	};
+
 	for (int i = 0; i < filter->nlayers; i++)
 	{
-		parts->layers[i] = filter->layers[i];
-		parts->blocks[i] = bloom_blocks(filter, i);
+		parts.layers[i] = (BloomLayerPart){filter->layers[i], blocks};
+		blocks += filter->layers[i].nblocks;
 	}
+	return parts;
 }
 
 BloomFilter *
@@ -139,9 +138,13 @@ bloom_parts_assemble(const BloomParts *parts, MemoryContext context)
 	size_t head_size = bloom_head_size_for(parts->nlayers, kind_length);
 	size_t size = head_size;
 	BloomFilter *filter;
+	BloomBlock *blocks;
+
+	Assert(parts->kind.id == bloom_kind_id(parts->kind.name));
+	Assert(parts->nlayers <= BLOOM_MAX_LAYERS);
 
 	for (int i = 0; i < parts->nlayers; i++)
-		size += bloom_layer_bytes(&parts->layers[i]);
+		size += bloom_layer_bytes(&parts->layers[i].layer);
 	if (size > BLOOM_MAX_BYTES)
 		report_too_large((double) size);
 
@@ -149,25 +152,42 @@ bloom_parts_assemble(const BloomParts *parts, MemoryContext context)
 	memset(filter, 0, head_size);
 	SET_VARSIZE(filter, size);
 	memcpy(filter->magic, BLOOM_MAGIC, sizeof(filter->magic));
-	filter->version = BLOOM_FORMAT_VERSION;
-	filter->flags = parts->flags;
+	filter->flags = (parts->has_null ? BLOOM_HAS_NULL : 0) |
+					(parts->kind.padded ? BLOOM_HAS_PADDED : 0);
 	filter->nlayers = parts->nlayers;
 	filter->kind_length = kind_length;
 	filter->fpp = parts->fpp;
 	filter->count = parts->count;
 	filter->kind_id = parts->kind.id;
-	memcpy(filter->layers, parts->layers, parts->nlayers * sizeof(BloomLayer));
 	memcpy(&filter->layers[parts->nlayers], parts->kind.name, kind_length + 1);
 
+	blocks = bloom_first_blocks(filter);
 	for (int i = 0; i < parts->nlayers; i++)
-		bloom_fill(bloom_blocks(filter, i), parts->blocks[i],
-				   bloom_layer_bytes(&parts->layers[i]));
+	{
+		const BloomLayerPart *part = &parts->layers[i];
+
+		filter->layers[i] = part->layer;
+		bloom_fill(blocks, part->blocks, bloom_layer_bytes(&part->layer));
+		blocks += part->layer.nblocks;
+	}
+	filter->version = bloom_version_needed(filter);
+
+	Assert(bloom_check_layout(filter, size) == NULL);
 	return filter;
 }
 
+/* Assembles the parts with this one layer in place of their own. */
+BloomFilter *
+bloom_filter_of_layer(BloomParts parts, BloomLayer layer, BloomBlock *blocks)
+{
+	parts.nlayers = 1;
+	parts.layers = &(BloomLayerPart){layer, blocks};
+	return bloom_parts_assemble(&parts, CurrentMemoryContext);
+}
+
 /* The parts may point into the filter that they replace. */
-void
-bloom_filter_replace(BloomFilter **filter, const BloomParts *parts)
+static void
+replace_filter(BloomFilter **filter, const BloomParts *parts)
 {
 	BloomFilter *old = *filter;
 
@@ -179,12 +199,10 @@ bloom_filter_replace(BloomFilter **filter, const BloomParts *parts)
 BloomFilter *
 bloom_filter_empty(double fpp, double capacity)
 {
-	BloomLayer layer;
-	BloomParts parts;
+	BloomParts parts = bloom_parts_empty(fpp);
 
 	if (capacity > 0)
-		layer = bloom_layer_for(capacity, fpp);
-	bloom_parts_init(&parts, fpp, capacity > 0 ? &layer : NULL);
+		return bloom_filter_of_layer(parts, bloom_layer_for(capacity, fpp), NULL);
 	return bloom_parts_assemble(&parts, CurrentMemoryContext);
 }
 
@@ -240,15 +258,14 @@ grow(BloomFilter **filter, const uint64 *hashes, size_t n)
 	layer = bloom_layer_for(fmax(wanted, bloom_sample_finish(&sample, n)), rate);
 	layer.screened = (uint16) (bloom_filter_rate(*filter) * 65536);
 
-	bloom_parts_of(&parts, *filter);
-	parts.blocks[parts.nlayers] = NULL;
-	parts.layers[parts.nlayers++] = layer;
-	bloom_filter_replace(filter, &parts);
+	parts = bloom_parts_of(*filter);
+	parts.layers[parts.nlayers++] = (BloomLayerPart){layer, NULL};
+	replace_filter(filter, &parts);
 }
 
 /* Removes the hashes that a layer holds from the array; returns how many stay. */
 static size_t
-drop_known(const BloomFilter *filter, int layer, uint64 *hashes, size_t n)
+drop_known(const BloomLayer *layer, const BloomBlock *blocks, uint64 *hashes, size_t n)
 {
 	size_t kept = 0;
 
@@ -259,8 +276,7 @@ drop_known(const BloomFilter *filter, int layer, uint64 *hashes, size_t n)
 
 		CHECK_FOR_INTERRUPTS();
 		memset(found, 0, batch);
-		bloom_kernel->probe(&filter->layers[layer], bloom_blocks(filter, layer),
-							&hashes[start], batch, found);
+		bloom_kernel->probe(layer, blocks, &hashes[start], batch, found);
 		for (size_t i = 0; i < batch; i++)
 		{
 			hashes[kept] = hashes[start + i];
@@ -270,26 +286,35 @@ drop_known(const BloomFilter *filter, int layer, uint64 *hashes, size_t n)
 	return kept;
 }
 
-/* Puts hashes into the last layer until it is full; returns how many went in. */
+/*
+ * Puts hashes into the last layer until it is full.  Moves those that it does
+ * not hold then to the start of the array, and returns how many they are.
+ */
 static size_t
-fill_last_layer(BloomFilter *filter, const uint64 *hashes, size_t n)
+fill_last_layer(BloomFilter *filter, uint64 *hashes, size_t n)
 {
 	int last = filter->nlayers - 1;
 	BloomLayer *layer = &filter->layers[last];
+	BloomBlock *blocks =
+		(BloomBlock *) ((char *) filter + VARSIZE(filter)) - layer->nblocks;
 	uint64 max_weight = bloom_layer_max_weight(layer, rate_allowed(filter, last));
 	size_t done = 0;
 
-	for (;;)
+	Assert(!layer->new_hash);
+	while (done < n)
 	{
 		size_t batch = Min(n - done, BATCH_SIZE);
-		size_t taken = bloom_kernel->insert_within(layer, bloom_blocks(filter, last),
-												   &hashes[done], batch, max_weight);
+		size_t taken;
 
-		done += taken;
-		if (taken < batch || done == n)
-			return done;
 		CHECK_FOR_INTERRUPTS();
+		taken = bloom_kernel->insert_within(layer, blocks, &hashes[done], batch,
+											max_weight);
+		done += taken;
+		if (taken < batch)
+			break;
 	}
+	memmove(hashes, &hashes[done], (n - done) * sizeof(uint64));
+	return drop_known(layer, blocks, hashes, n - done);
 }
 
 /*
@@ -302,30 +327,32 @@ void
 bloom_filter_add(BloomFilter **filter, BloomKind kind, uint64 *hashes, size_t nhashes,
 				 size_t nnulls)
 {
+	const BloomBlock *blocks;
 	size_t left = nhashes;
 
-	if (kind.id != (*filter)->kind_id)
+	Assert(nhashes == 0 || kind.id != 0);
+	if (!bloom_same_kind(kind, bloom_filter_kind(*filter)))
 	{
-		BloomParts parts;
+		BloomParts parts = bloom_parts_of(*filter);
 
-		bloom_parts_of(&parts, *filter);
 		parts.kind = kind;
-		bloom_filter_replace(filter, &parts);
+		replace_filter(filter, &parts);
 	}
 
-	for (int i = 0; i < (*filter)->nlayers - 1; i++)
-		left = drop_known(*filter, i, hashes, left);
+	blocks = bloom_first_blocks(*filter);
+	for (int i = 0; i < (*filter)->nlayers && left > 0; i++)
+	{
+		const BloomLayer *layer = &(*filter)->layers[i];
 
-	if (left > 0 && (*filter)->nlayers == 0)
-		grow(filter, hashes, left);
+		if (!layer->new_hash)
+			left = i < (*filter)->nlayers - 1 ? drop_known(layer, blocks, hashes, left)
+											  : fill_last_layer(*filter, hashes, left);
+		blocks += layer->nblocks;
+	}
 	while (left > 0)
 	{
-		size_t taken = fill_last_layer(*filter, hashes, left);
-
-		hashes += taken;
-		left = drop_known(*filter, (*filter)->nlayers - 1, hashes, left - taken);
-		if (left > 0)
-			grow(filter, hashes, left);
+		grow(filter, hashes, left);
+		left = fill_last_layer(*filter, hashes, left);
 	}
 
 	(*filter)->count = bloom_count_sum((*filter)->count, nhashes + nnulls);
@@ -333,14 +360,20 @@ bloom_filter_add(BloomFilter **filter, BloomKind kind, uint64 *hashes, size_t nh
 		(*filter)->flags |= BLOOM_HAS_NULL;
 }
 
+/* Sets found[i] where a layer with this new_hash holds hashes[i], and clears none. */
 void
-bloom_filter_probe(const BloomFilter *filter, const uint64 *hashes, size_t n,
-				   bool *found)
+bloom_filter_probe(const BloomFilter *filter, bool new_hash, const uint64 *hashes,
+				   size_t n, bool *found)
 {
-	memset(found, 0, n);
+	const BloomBlock *blocks = bloom_first_blocks(filter);
+
 	for (int i = 0; i < filter->nlayers; i++)
-		bloom_kernel->probe(&filter->layers[i], bloom_blocks(filter, i), hashes, n,
-							found);
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (filter->layers[i].new_hash == new_hash)
+			bloom_kernel->probe(&filter->layers[i], blocks, hashes, n, found);
+		blocks += filter->layers[i].nblocks;
+	}
 }
 
 double

@@ -8,7 +8,8 @@
 #include "bag.h"
 #include "filter.h"
 
-extern BloomFilter *bloom_fit(BloomParts *parts, const BloomBag *hashes,
+extern BloomFilter *bloom_fit(BloomParts parts, const BloomBag *hashes,
 							  double max_bytes);
+extern void bloom_report_skew(double rate, double fpp);
 
 #endif

@@ -15,10 +15,38 @@ const char bloom_unknown_version[] = "The format version is unknown.";
 
 static const char too_short[] = "The value is too short.";
 
+#define VERSION_1_MAX_LAYERS 32
+
+/* A filter has the oldest version that can express it, so that 1.0 reads most. */
+uint8_t
+bloom_version_needed(const BloomFilter *filter)
+{
+	if ((filter->flags & BLOOM_HAS_PADDED) || filter->nlayers > VERSION_1_MAX_LAYERS)
+		return 2;
+	for (int i = 0; i < filter->nlayers; i++)
+	{
+		if (filter->layers[i].new_hash)
+			return 2;
+	}
+	return 1;
+}
+
 uint64_t
 bloom_kind_id(const char *name)
 {
 	return name[0] == '\0' ? 0 : XXH64(name, strlen(name), 0);
+}
+
+/* Whether jsonb is hashed by the server's function, as release 1.0 did. */
+bool
+bloom_kind_has_old_hash(const char *name)
+{
+	for (const char *at = name; (at = strstr(at, "jsonb[encoding=")) != NULL; at++)
+	{
+		if (at == name || at[-1] == '(' || at[-1] == ',')
+			return true;
+	}
+	return false;
 }
 
 uint64_t
@@ -34,7 +62,7 @@ check_signature(const BloomFilter *filter, size_t size)
 		return too_short;
 	if (memcmp(filter->magic, BLOOM_MAGIC, sizeof(filter->magic)) != 0)
 		return "The value does not start as a filter does.";
-	if (filter->version != BLOOM_FORMAT_VERSION)
+	if (filter->version < 1 || filter->version > BLOOM_NEWEST_VERSION)
 		return bloom_unknown_version;
 	return size < sizeof(BloomFilter) ? too_short : NULL;
 }
@@ -91,7 +119,7 @@ check_kind(const BloomFilter *filter)
 		if (*c <= ' ' || *c > '~' || depth < 0 || (depth == 0 && strchr("?,", *c)))
 			return "The key kind is malformed.";
 	}
-	if (depth != 0)
+	if (depth != 0 || (filter->kind_length == 0 && (filter->flags & BLOOM_HAS_PADDED)))
 		return "The key kind is malformed.";
 	if (filter->kind_id != bloom_kind_id(name))
 		return "The key kind does not match its id.";
@@ -99,15 +127,17 @@ check_kind(const BloomFilter *filter)
 }
 
 static const char *
-check_layer(const BloomFilter *filter, int i)
+check_layer(const BloomFilter *filter, const BloomLayer *layer,
+			const BloomBlock *blocks)
 {
-	const BloomLayer *layer = &filter->layers[i];
-	const BloomBlock *blocks = bloom_blocks(filter, i);
 	uint32_t bits_per_key = layer->blocks_per_key * BLOOM_BLOCK_WORDS;
 	BloomLayer measured = *layer;
 
 	if (layer->capacity == 0 || layer->capacity / BLOOM_BLOCK_BITS >= layer->nblocks)
 		return "A layer's capacity is out of range.";
+	if (layer->new_hash > 1 ||
+		(layer->new_hash && !bloom_kind_has_old_hash(bloom_kind_name(filter))))
+		return "A layer's hash does not belong to the key kind.";
 
 	bloom_kernel->measure(&measured, blocks, blocks);
 	if (measured.weight != layer->weight || measured.bits_set != layer->bits_set)
@@ -128,6 +158,7 @@ bloom_check_input(const BloomFilter *filter, size_t length)
 {
 	size_t size = BLOOM_PAYLOAD_OFFSET + length;
 	const char *problem = check_signature(filter, size);
+	const BloomBlock *blocks;
 	uint64_t checksum;
 
 	if (problem)
@@ -141,15 +172,22 @@ bloom_check_input(const BloomFilter *filter, size_t length)
 	problem = bloom_check_layout(filter, size);
 	if (problem)
 		return problem;
-	if ((filter->flags & ~BLOOM_HAS_NULL) != 0)
+	if ((filter->flags & ~(BLOOM_HAS_NULL | BLOOM_HAS_PADDED)) != 0)
 		return "An unknown flag is set.";
+	if (filter->version != bloom_version_needed(filter))
+		return "The format version does not match the contents.";
 	if (!(filter->fpp >= BLOOM_MIN_FPP && filter->fpp <= BLOOM_MAX_FPP))
 		return "The false-positive rate is out of range.";
-	if (filter->count > INT64_MAX || (filter->count == 0 && filter->flags != 0))
+	if (filter->count > INT64_MAX ||
+		(filter->count == 0 && (filter->flags & BLOOM_HAS_NULL)))
 		return "The count of keys is out of range.";
 
 	problem = check_kind(filter);
+	blocks = bloom_first_blocks(filter);
 	for (int i = 0; i < filter->nlayers && !problem; i++)
-		problem = check_layer(filter, i);
+	{
+		problem = check_layer(filter, &filter->layers[i], blocks);
+		blocks += filter->layers[i].nblocks;
+	}
 	return problem;
 }

@@ -10,16 +10,19 @@
 #include "layer.h"
 
 #define BLOOM_MAGIC "blm"
-#define BLOOM_FORMAT_VERSION 1
+#define BLOOM_NEWEST_VERSION 2
 
 #define BLOOM_MIN_FPP 1e-9
 #define BLOOM_MAX_FPP 0.25
-#define BLOOM_MAX_LAYERS 32
+
+/* Enough for a union of 1,000 filters, however far each has grown. */
+#define BLOOM_MAX_LAYERS 32000
 
 /* Twice this, the length of the text form, is under the server's 1 GB. */
 #define BLOOM_MAX_BYTES ((size_t) 500 * 1024 * 1024)
 
 #define BLOOM_HAS_NULL 0x0001
+#define BLOOM_HAS_PADDED 0x0002 /* a varchar key had trailing blanks */
 
 /*
  * The struct, its layers and the kind's name make up the "head".  The layers'
@@ -62,30 +65,27 @@ bloom_kind_name(const BloomFilter *filter)
 	return (const char *) &filter->layers[filter->nlayers];
 }
 
-/* Where a layer's blocks start; for nlayers, where the filter ends. */
-static inline size_t
-bloom_blocks_offset(const BloomFilter *filter, int layer)
+/* The blocks of the first layer.  Each later layer's follow at once. */
+static inline BloomBlock *
+bloom_first_blocks(const BloomFilter *filter)
 {
-	size_t offset = bloom_head_size(filter);
-
-	for (int i = 0; i < layer; i++)
-		offset += bloom_layer_bytes(&filter->layers[i]);
-	return offset;
+	return (BloomBlock *) ((const char *) filter + bloom_head_size(filter));
 }
 
+/* Reads only the head. */
 static inline size_t
 bloom_filter_size(const BloomFilter *filter)
 {
-	return bloom_blocks_offset(filter, filter->nlayers);
+	size_t size = bloom_head_size(filter);
+
+	for (int i = 0; i < filter->nlayers; i++)
+		size += bloom_layer_bytes(&filter->layers[i]);
+	return size;
 }
 
-static inline BloomBlock *
-bloom_blocks(const BloomFilter *filter, int layer)
-{
-	return (BloomBlock *) ((const char *) filter + bloom_blocks_offset(filter, layer));
-}
-
+extern uint8_t bloom_version_needed(const BloomFilter *filter);
 extern uint64_t bloom_kind_id(const char *name);
+extern bool bloom_kind_has_old_hash(const char *name);
 extern uint64_t bloom_checksum(const BloomFilter *filter, size_t size);
 
 /* Each of these returns NULL, or a sentence that says what is wrong. */

@@ -63,7 +63,7 @@ accept_input(BloomFilter *filter, size_t length, int sqlstate, Node *escontext)
 		errsave(
 			escontext, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("unknown bloom filter format version %d", filter->version),
-			errdetail("This release reads version %d.", BLOOM_FORMAT_VERSION),
+			errdetail("This release reads versions 1 to %d.", BLOOM_NEWEST_VERSION),
 			errhint("Upgrade the extension, or check that the value is not damaged."));
 	else
 		report_invalid(escontext, sqlstate, problem);

@@ -112,6 +112,7 @@ layer_insert_within(BloomLayer *layer, BloomBlock *blocks, const uint64_t *hashe
 	Tally total = {layer->weight, layer->bits_set};
 	size_t i;
 
+	assert(shape.blocks_per_key <= BLOOM_MAX_BLOCKS_PER_KEY);
 	for (i = 0; i < n; i++)
 	{
 		BloomBlock *touched[BLOOM_MAX_BLOCKS_PER_KEY];

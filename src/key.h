@@ -1,9 +1,8 @@
 /*
  * key.h
- *	  The key argument of one call site.
+ *	  The key of one call site or plan node, from its type to its hash.
  *
- * The site works out its key's type once, and again only after a change in the
- * catalogs.  It lives in fn_extra.
+ * A key works out its type once, and again only after a change in the catalogs.
  */
 #ifndef BLOOM_KEY_H
 #define BLOOM_KEY_H
@@ -21,16 +20,32 @@ typedef struct BloomKey
 {
 	BloomKeyType *type;
 	BloomKind kind; /* of the key last hashed, and valid until the next */
+	BloomHashing hashing;
+	BloomKind target; /* the kind of filter that keys are hashed for */
+
+	/* The last two kinds that were found to fit, and whether an add changes the first.
+	 */
+	BloomKind fit_filter;
+	uint64 fit_key_id;
+	bool fit_changes_filter;
+
+	/* What the type is worked out from: the fields, or else these two. */
+	List *fields;
+	Oid typid;
+	Oid collation;
 	uint64 generation;
 	MemoryContext context;
 } BloomKey;
 
-extern BloomKey *bloom_key_resolve(FunctionCallInfo fcinfo, int argno,
+extern BloomKey *bloom_key_create(Oid typid, Oid collation, List *fields);
+extern BloomKey *bloom_key_of_call(FunctionCallInfo fcinfo, int argno,
 								   BloomKeyForm form);
 extern void bloom_key_describe_fields(BloomKey *key, const NullableDatum *fields);
-extern uint64 bloom_key_fit_other(const BloomKey *key, Datum value, uint64 hash,
-								  BloomKind *kind);
+extern uint64 bloom_key_hash_again(BloomKey *key, const NullableDatum *argument);
+extern void bloom_key_set_target(BloomKey *key, BloomKind filter);
+extern void bloom_key_fit_other(BloomKey *key, BloomKind *filter, bool adding);
 
+/* The key of a function's call site.  It lives in fn_extra. */
 static pg_attribute_always_inline BloomKey *
 bloom_key(FunctionCallInfo fcinfo, int argno, BloomKeyForm form)
 {
@@ -38,16 +53,24 @@ bloom_key(FunctionCallInfo fcinfo, int argno, BloomKeyForm form)
 
 	if (likely(key != NULL && key->generation == bloom_catalog_generation))
 		return key;
-	return bloom_key_resolve(fcinfo, argno, form);
+	return bloom_key_of_call(fcinfo, argno, form);
 }
 
-/* Hashes a key that is not NULL.  For fields, pass the first of them. */
+/* Makes the key hash its values in the way that a filter of this kind expects. */
+static inline void
+bloom_key_adapt(BloomKey *key, BloomKind filter)
+{
+	if (unlikely(key->target.id != filter.id))
+		bloom_key_set_target(key, filter);
+}
+
 static pg_attribute_always_inline uint64
-bloom_key_hash(BloomKey *key, const NullableDatum *argument, BloomKeyForm form)
+bloom_key_hash_once(BloomKey *key, const NullableDatum *argument, BloomKeyForm form)
 {
 	BloomKeyType *type = key->type;
 	uint64 hash = bloom_row_seed(0);
 
+	key->hashing.findings = 0;
 	if (form != BLOOM_KEY_FIELDS)
 	{
 		if (unlikely(type->open))
@@ -63,16 +86,35 @@ bloom_key_hash(BloomKey *key, const NullableDatum *argument, BloomKeyForm form)
 	return hash;
 }
 
-/*
- * Checks the key just hashed against a filter's kind, and returns the hash to
- * use with that filter.  *kind becomes the filter's kind with the key added.
- */
-static inline uint64
-bloom_key_fit(const BloomKey *key, Datum value, uint64 hash, BloomKind *kind)
+/* Hashes a key that is not NULL.  For fields, pass the first of them. */
+static pg_attribute_always_inline uint64
+bloom_key_hash(BloomKey *key, const NullableDatum *argument, BloomKeyForm form)
 {
-	if (likely(key->kind.id == kind->id))
-		return hash;
-	return bloom_key_fit_other(key, value, hash, kind);
+	uint64 hash = bloom_key_hash_once(key, argument, form);
+
+	if (unlikely(key->hashing.findings & BLOOM_FOUND_NEW_LABEL))
+		return bloom_key_hash_again(key, argument);
+	return hash;
+}
+
+/* The kind of a filter that holds only the key last hashed. */
+static inline BloomKind
+bloom_key_kind(const BloomKey *key)
+{
+	return (BloomKind){key->kind.name, key->kind.id,
+					   (key->hashing.findings & BLOOM_FOUND_PADDING) != 0};
+}
+
+/*
+ * Raises an error unless the key last hashed fits the filter's kind, which it
+ * must have been adapted to.  For an add, updates the kind.
+ */
+static inline void
+bloom_key_fit(BloomKey *key, BloomKind *filter, bool adding)
+{
+	Assert(key->target.id == filter->id);
+	if (unlikely(key->kind.id != filter->id || key->hashing.findings != 0))
+		bloom_key_fit_other(key, filter, adding);
 }
 
 #endif

@@ -11,7 +11,6 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_collation.h"
-#include "catalog/pg_enum.h"
 #include "catalog/pg_type.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
@@ -19,10 +18,10 @@
 #include "utils/builtins.h"
 #include "utils/multirangetypes.h"
 #include "utils/rangetypes.h"
-#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "elements.h"
+#include "jsonb_hash.h"
 #include "keyhash.h"
 #include "utf8.h"
 
@@ -70,9 +69,12 @@ read_uint16(const char *bytes)
 }
 
 /* Hashes the sign and weight, then the base-10000 digits without outer zeros. */
-static uint64
-hash_numeric_bytes(const char *start, const char *end, uint64 seed)
+uint64
+bloom_hash_numeric(Datum value, uint64 seed)
 {
+	struct varlena *plain = PG_DETOAST_DATUM_PACKED(value);
+	const char *start = VARDATA_ANY(plain);
+	const char *end = start + VARSIZE_ANY_EXHDR(plain);
 	uint16 header = read_uint16(start);
 	const char *digits = start + sizeof(uint16);
 	uint16 sign = header & NUMERIC_CLASS_MASK;
@@ -118,8 +120,8 @@ hash_interval(const Interval *interval, uint64 seed)
 						   seed);
 }
 
-static uint64
-hash_string(const char *string, size_t length, uint64 seed)
+uint64
+bloom_hash_string(const char *string, size_t length, uint64 seed)
 {
 	char *utf8 = bloom_to_utf8(string, length);
 	uint64 hash;
@@ -132,43 +134,75 @@ hash_string(const char *string, size_t length, uint64 seed)
 	return hash;
 }
 
-static uint64
-hash_varlena(BloomEncoding encoding, Datum value, uint64 seed)
+/* bloom_counted_length() for a string that ends in a blank. */
+size_t
+bloom_handle_blanks(BloomKeyType *type, const char *bytes, size_t length)
 {
-	struct varlena *plain = bloom_varlena_is_plain(value)
-								? (struct varlena *) DatumGetPointer(value)
-								: PG_DETOAST_DATUM_PACKED(value);
-	char *bytes = VARDATA_ANY(plain);
-	size_t length = VARSIZE_ANY_EXHDR(plain);
-	uint64 hash;
+	Assert(type->blanks != BLOOM_BLANKS_KEEP);
+	if (type->blanks == BLOOM_BLANKS_TRIM)
+		return bpchartruelen(unconstify(char *, bytes), (int) length);
+	type->hashing->findings |= type->blanks == BLOOM_BLANKS_REPORT
+								   ? BLOOM_FOUND_PADDING
+								   : BLOOM_FOUND_AMBIGUOUS_BLANKS;
+	return length;
+}
 
-	if (encoding == BLOOM_AS_NUMERIC)
-		hash = hash_numeric_bytes(bytes, bytes + length, seed);
-	else if (encoding == BLOOM_AS_VARLENA)
-		hash = bloom_hash_bytes(bytes, length, seed);
-	else if (encoding == BLOOM_AS_BPCHAR)
-		hash = hash_string(bytes, bpchartruelen(bytes, (int) length), seed);
-	else
-		hash = hash_string(bytes, length, seed);
+static uint64
+hash_cstring(BloomKeyType *type, const char *string, uint64 seed)
+{
+	return bloom_hash_string(string, bloom_counted_length(type, string, strlen(string)),
+							 seed);
+}
+
+static uint64
+hash_varlena(BloomKeyType *type, Datum value, uint64 seed)
+{
+	struct varlena *plain = PG_DETOAST_DATUM_PACKED(value);
+	char *bytes = VARDATA_ANY(plain);
+	size_t length = bloom_counted_length(type, bytes, VARSIZE_ANY_EXHDR(plain));
+	uint64 hash = type->encoding == BLOOM_AS_VARLENA
+					  ? bloom_hash_bytes(bytes, length, seed)
+					  : bloom_hash_string(bytes, length, seed);
 
 	if (PointerGetDatum(plain) != value)
 		pfree(plain);
 	return hash;
 }
 
+/* Parquet's INT32 holds unsigned columns too.  Wider values hash as usual. */
 static uint64
-hash_enum(Datum value, uint64 seed)
+hash_parquet_int32(BloomKeyType *type, Datum value, uint64 seed)
 {
-	HeapTuple row = SearchSysCache1(ENUMOID, value);
-	const char *label;
-	uint64 hash;
+	int64 wide = type->typid == INT8OID	  ? DatumGetInt64(value)
+				 : type->typid == INT4OID ? DatumGetInt32(value)
+										  : DatumGetInt16(value);
+	uint32 narrow = (uint32) wide;
 
-	if (!HeapTupleIsValid(row))
-		elog(ERROR, "cache lookup failed for enum value %u", DatumGetObjectId(value));
-	label = NameStr(((Form_pg_enum) GETSTRUCT(row))->enumlabel);
-	hash = hash_string(label, strlen(label), seed);
-	ReleaseSysCache(row);
-	return hash;
+	if (wide < PG_INT32_MIN || wide > PG_UINT32_MAX)
+		return bloom_hash_word(wide, seed);
+	return bloom_hash_bytes(&narrow, sizeof(narrow), seed);
+}
+
+/* The label comes from those that the kind names, even if it was renamed just now. */
+static uint64
+hash_enum(BloomKeyType *type, Datum value, uint64 seed)
+{
+	const char *label = bloom_labels_find(type->labels, DatumGetObjectId(value));
+
+	if (label != NULL)
+		return bloom_hash_string(label, strlen(label), seed);
+	type->hashing->findings |= BLOOM_FOUND_NEW_LABEL;
+	return 0;
+}
+
+static uint64
+hash_jsonb(BloomKeyType *type, Datum value, uint64 seed)
+{
+	if (!type->hashing->old_jsonb)
+		return bloom_hash_jsonb(DatumGetJsonbP(value), seed);
+	return bloom_hash_word(DatumGetUInt64(DirectFunctionCall2(jsonb_hash_extended,
+															  value, Int64GetDatum(0))),
+						   seed);
 }
 
 /* Returns the value's row type, with the fields in its values and nulls. */
@@ -257,11 +291,18 @@ hash_by_type(BloomKeyType *type, Datum value, uint64 seed)
 		OidIsValid(type->collation) ? type->collation : DEFAULT_COLLATION_OID;
 	Datum own;
 
-	/* These two come here under a nondeterministic collation, and hash as text. */
-	if (type->typid == NAMEOID)
-		value = DirectFunctionCall1(name_text, value);
-	else if (type->typid == BPCHAROID)
-		value = DirectFunctionCall1(rtrim1, value);
+	/* Strings come here under a nondeterministic collation, and all hash as text. */
+	if (type->typid == NAMEOID || type->typid == UNKNOWNOID)
+		value = CStringGetTextDatum(DatumGetCString(value));
+	if (type->blanks != BLOOM_BLANKS_KEEP)
+	{
+		text *string = DatumGetTextPP(value);
+		size_t length =
+			bloom_counted_length(type, VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string));
+
+		value = PointerGetDatum(
+			cstring_to_text_with_len(VARDATA_ANY(string), (int) length));
+	}
 
 	own = FunctionCall2Coll(&type->cache->hash_extended_proc_finfo, collation, value,
 							Int64GetDatum(0));
@@ -279,6 +320,8 @@ bloom_hash_any(BloomKeyType *type, Datum value, uint64 seed)
 			return bloom_hash_value(type, value, seed);
 		case BLOOM_AS_INT16:
 			return bloom_hash_word((int64) DatumGetInt16(value), seed);
+		case BLOOM_AS_PARQUET_INT32:
+			return hash_parquet_int32(type, value, seed);
 		case BLOOM_AS_BOOL:
 			return bloom_hash_word(DatumGetBool(value), seed);
 		case BLOOM_AS_BYTE:
@@ -292,15 +335,16 @@ bloom_hash_any(BloomKeyType *type, Datum value, uint64 seed)
 		case BLOOM_AS_FIXED:
 			return bloom_hash_bytes(DatumGetPointer(value), type->typlen, seed);
 		case BLOOM_AS_NUMERIC:
+			return bloom_hash_numeric(value, seed);
 		case BLOOM_AS_VARLENA:
 		case BLOOM_AS_TEXT:
-		case BLOOM_AS_BPCHAR:
-			return hash_varlena(type->encoding, value, seed);
+			return hash_varlena(type, value, seed);
 		case BLOOM_AS_CSTRING:
-			return hash_string(DatumGetCString(value), strlen(DatumGetCString(value)),
-							   seed);
+			return hash_cstring(type, DatumGetCString(value), seed);
+		case BLOOM_AS_JSONB:
+			return hash_jsonb(type, value, seed);
 		case BLOOM_AS_ENUM:
-			return hash_enum(value, seed);
+			return hash_enum(type, value, seed);
 		case BLOOM_AS_ROW:
 		case BLOOM_AS_RECORD:
 			return hash_row(type, value, seed);
@@ -312,6 +356,8 @@ bloom_hash_any(BloomKeyType *type, Datum value, uint64 seed)
 			return hash_multirange_value(type, DatumGetMultirangeTypeP(value), seed);
 		case BLOOM_AS_OWN_HASH:
 			return hash_by_type(type, value, seed);
+		case BLOOM_AS_NOTHING:
+			break;
 	}
 	pg_unreachable();
 }
@@ -362,7 +408,7 @@ bloom_value_kind(BloomKeyType *type, Datum value)
 									: bloom_value_kind(type->parts[0], elements.value);
 
 			if (element.id != kind.id)
-				kind = bloom_kind_with_key(kind, element);
+				kind = bloom_kind_with_key(kind, element, false);
 		}
 		return bloom_kind(psprintf("array(%s)", kind.name));
 	}

@@ -12,6 +12,9 @@
 #include "keytype.h"
 
 extern uint64 bloom_hash_bytes(const void *bytes, size_t length, uint64 seed);
+extern uint64 bloom_hash_string(const char *string, size_t length, uint64 seed);
+extern uint64 bloom_hash_numeric(Datum value, uint64 seed);
+extern size_t bloom_handle_blanks(BloomKeyType *type, const char *bytes, size_t length);
 extern uint64 bloom_hash_any(BloomKeyType *type, Datum value, uint64 seed);
 extern BloomKind bloom_value_kind(BloomKeyType *type, Datum value);
 extern BloomKind bloom_fields_kind(BloomKeyType *row);
@@ -24,6 +27,15 @@ bloom_varlena_is_plain(Datum value)
 		   !VARATT_IS_EXTERNAL(DatumGetPointer(value));
 }
 
+/* How much of a string counts for its hash. */
+static inline size_t
+bloom_counted_length(BloomKeyType *type, const char *bytes, size_t length)
+{
+	if (type->blanks != BLOOM_BLANKS_KEEP && length > 0 && bytes[length - 1] == ' ')
+		return bloom_handle_blanks(type, bytes, length);
+	return length;
+}
+
 /* A whole key has seed 0.  A part's seed is the hash of what came before it. */
 static pg_attribute_always_inline uint64
 bloom_hash_value(BloomKeyType *type, Datum value, uint64 seed)
@@ -33,8 +45,15 @@ bloom_hash_value(BloomKeyType *type, Datum value, uint64 seed)
 	if (type->encoding == BLOOM_AS_INT32)
 		return bloom_hash_word((int64) DatumGetInt32(value), seed);
 	if (type->encoding == BLOOM_AS_VARLENA && bloom_varlena_is_plain(value))
-		return bloom_hash_bytes(VARDATA_ANY(DatumGetPointer(value)),
-								VARSIZE_ANY_EXHDR(DatumGetPointer(value)), seed);
+	{
+		const char *bytes = VARDATA_ANY(DatumGetPointer(value));
+
+		return bloom_hash_bytes(
+			bytes,
+			bloom_counted_length(type, bytes,
+								 VARSIZE_ANY_EXHDR(DatumGetPointer(value))),
+			seed);
+	}
 	return bloom_hash_any(type, value, seed);
 }
 

@@ -5,6 +5,7 @@
 #ifndef BLOOM_LAYER_H
 #define BLOOM_LAYER_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -31,7 +32,13 @@ typedef struct BloomLayer
 	uint32_t bits_set;
 	uint32_t capacity;
 	uint32_t nblocks;
-	uint16_t blocks_per_key;
+	uint8_t blocks_per_key;
+
+	/*
+	 * 1 if the filter's kind has release 1.0's hash of jsonb, but this layer came
+	 * by a union from a filter with the new one.  Otherwise 0.
+	 */
+	uint8_t new_hash;
 
 	/*
 	 * The share of new keys, in 65536ths, that older layers mistook for known
@@ -75,7 +82,8 @@ bloom_layer_bytes(const BloomLayer *layer)
 static inline bool
 bloom_same_shape(const BloomLayer *a, const BloomLayer *b)
 {
-	return a->nblocks == b->nblocks && a->blocks_per_key == b->blocks_per_key;
+	return a->nblocks == b->nblocks && a->blocks_per_key == b->blocks_per_key &&
+		   a->new_hash == b->new_hash;
 }
 
 #endif

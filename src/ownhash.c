@@ -20,11 +20,13 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "kind.h"
 #include "ownhash.h"
 #include "utf8.h"
 
 #if PG_VERSION_NUM < 170000
 #define Anum_pg_database_datlocale Anum_pg_database_daticulocale
+#define Anum_pg_collation_colllocale Anum_pg_collation_colliculocale
 #endif
 
 /* Whether strings that differ in their bytes can be equal under the collation. */
@@ -35,8 +37,8 @@ bloom_collation_decides(Oid collation)
 }
 
 /* Escapes a name, so that a kind is the same ASCII in every encoding. */
-static void
-append_name(StringInfo kind, const char *name)
+void
+bloom_append_name(StringInfo kind, const char *name)
 {
 	const char *utf8 = bloom_to_utf8(name, strlen(name));
 
@@ -67,7 +69,7 @@ bloom_type_word(Oid typid)
 	StringInfoData word;
 
 	initStringInfo(&word);
-	append_name(
+	bloom_append_name(
 		&word,
 		NameStr(((Form_pg_type) GETSTRUCT(catalog_row(TYPEOID, typid)))->typname));
 	return word.data;
@@ -86,7 +88,7 @@ append_version(StringInfo kind, PGFunction actual_version, Oid object)
 	if (!fcinfo->isnull)
 	{
 		appendStringInfoChar(kind, '@');
-		append_name(kind, TextDatumGetCString(version));
+		bloom_append_name(kind, TextDatumGetCString(version));
 	}
 }
 
@@ -97,10 +99,29 @@ append_collation(StringInfo kind, Oid collation)
 		(Form_pg_collation) GETSTRUCT(catalog_row(COLLOID, collation));
 
 	appendStringInfoString(kind, "collation=");
-	append_name(kind, get_namespace_name(form->collnamespace));
+	bloom_append_name(kind, get_namespace_name(form->collnamespace));
 	appendStringInfoChar(kind, '.');
-	append_name(kind, NameStr(form->collname));
+	bloom_append_name(kind, NameStr(form->collname));
 	append_version(kind, pg_collation_actual_version, collation);
+	appendStringInfoChar(kind, ';');
+}
+
+/* A collation can be dropped and made again, so its name does not say what it does. */
+static void
+append_collation_definition(StringInfo kind, Oid collation)
+{
+	HeapTuple row = catalog_row(COLLOID, collation);
+	bool isnull;
+	Datum value = SysCacheGetAttr(COLLOID, row, Anum_pg_collation_colllocale, &isnull);
+
+	appendStringInfoString(kind, "icu=");
+	bloom_append_name(kind, isnull ? "" : TextDatumGetCString(value));
+#if PG_VERSION_NUM >= 160000
+	value = SysCacheGetAttr(COLLOID, row, Anum_pg_collation_collicurules, &isnull);
+	if (!isnull)
+		appendStringInfo(kind, ":" UINT64_FORMAT,
+						 bloom_kind_id(TextDatumGetCString(value)));
+#endif
 	appendStringInfoChar(kind, ';');
 }
 
@@ -117,7 +138,7 @@ append_database_locale(StringInfo kind)
 						&isnull);
 
 	appendStringInfo(kind, "locale=%c:", provider);
-	append_name(kind, isnull ? "" : TextDatumGetCString(locale));
+	bloom_append_name(kind, isnull ? "" : TextDatumGetCString(locale));
 	append_version(kind, pg_database_collation_actual_version, MyDatabaseId);
 	appendStringInfoChar(kind, ';');
 }
@@ -137,13 +158,15 @@ bloom_own_hash_kind(Oid typid, Oid collation)
 		append_collation(&kind, collation);
 
 	/* citext folds case by the database's locale, whatever its collation. */
-	if (type_is_collatable(typid) && typid != TEXTOID)
+	if (type_is_collatable(typid) && typid != TEXTOID && typid != BPCHAROID)
 		append_database_locale(&kind);
 
 	/* regclass and the like are dumped by name and come back as other numbers. */
 	if (typid == ACLITEMOID || (typid != OIDOID && IsBinaryCoercible(typid, OIDOID)))
 		appendStringInfo(&kind, "database=" UINT64_FORMAT ":%u;", GetSystemIdentifier(),
 						 MyDatabaseId);
+	if (bloom_collation_decides(collation))
+		append_collation_definition(&kind, collation);
 
 	if (kind.data[kind.len - 1] == '[')
 		kind.data[kind.len - 1] = '\0';

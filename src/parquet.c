@@ -55,7 +55,7 @@ parquet_has_kind(const char *kind)
 		if (strcmp(kind, key_types[i].kind) == 0)
 			return true;
 	}
-	return kind[0] == '\0';
+	return kind[0] == '\0' || bloom_is_string_word(kind);
 }
 
 PG_FUNCTION_INFO_V1(bloom_from_parquet);
@@ -70,7 +70,8 @@ bloom_from_parquet(PG_FUNCTION_ARGS)
 		bloom_parquet_read_header(bytes, VARSIZE_ANY_EXHDR(input), &header);
 	BloomFilter *filter;
 	BloomLayer *layer;
-	BloomParts parts;
+	BloomBlock *blocks;
+	BloomParts parts = bloom_parts_empty(BLOOM_DEFAULT_FPP);
 
 	if (problem)
 		ereport(
@@ -79,14 +80,13 @@ bloom_from_parquet(PG_FUNCTION_ARGS)
 			errhint(
 				"Pass the file's bytes from the column chunk's bloom_filter_offset on."));
 
-	bloom_parts_init(&parts, BLOOM_DEFAULT_FPP,
-					 &(BloomLayer){.nblocks = header.nblocks, .blocks_per_key = 1});
 	parts.kind = kind;
-	filter = bloom_parts_assemble(&parts, CurrentMemoryContext);
+	filter = bloom_filter_of_layer(
+		parts, (BloomLayer){.nblocks = header.nblocks, .blocks_per_key = 1}, NULL);
 	layer = &filter->layers[0];
-	bloom_fill(bloom_blocks(filter, 0), bytes + header.length,
-			   bloom_layer_bytes(layer));
-	bloom_kernel->measure(layer, bloom_blocks(filter, 0), bloom_blocks(filter, 0));
+	blocks = bloom_fill(bloom_first_blocks(filter), bytes + header.length,
+						bloom_layer_bytes(layer));
+	bloom_kernel->measure(layer, blocks, blocks);
 
 	/* Parquet records no rate, capacity or count, so they come from the bits. */
 	filter->fpp = fmin(fmax(bloom_layer_rate(layer), BLOOM_DEFAULT_FPP), BLOOM_MAX_FPP);
@@ -108,9 +108,9 @@ static void
 check_expressible(const BloomFilter *filter)
 {
 	if (!parquet_has_kind(bloom_kind_name(filter)))
-		report_inexpressible(
-			psprintf("Its keys are of kind %s.", bloom_kind_name(filter)),
-			"Build it from keys of type bigint, text, bytea or uuid.");
+		report_inexpressible(psprintf("Its keys are of kind %s.",
+									  bloom_kind_shown(bloom_kind_name(filter))),
+							 "Build it from keys of type bigint, text, bytea or uuid.");
 	if (filter->nlayers > 1)
 		report_inexpressible(psprintf("It has %d layers.", filter->nlayers),
 							 "Build it in one piece with bloom_agg().");
@@ -144,7 +144,8 @@ bloom_to_parquet(PG_FUNCTION_ARGS)
 						 VARHDRSZ + BLOOM_PARQUET_HEADER_MAX + bitset_length);
 	header_length = bloom_parquet_write_header(filter->layers[0].nblocks,
 											   (uint8 *) VARDATA(result));
-	bloom_fill(VARDATA(result) + header_length, bloom_blocks(filter, 0), bitset_length);
+	bloom_fill(VARDATA(result) + header_length, bloom_first_blocks(filter),
+			   bitset_length);
 	SET_VARSIZE(result, VARHDRSZ + header_length + bitset_length);
 	PG_RETURN_BYTEA_P(result);
 }

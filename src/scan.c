@@ -40,7 +40,7 @@ typedef struct BloomScanState
 	ExprState *clause;
 	ExprState *after;
 
-	BloomKey key;
+	BloomKey *key;
 	int ncolumns;
 	AttrNumber columns[FUNC_MAX_ARGS];
 
@@ -57,7 +57,7 @@ read_key(BloomScanState *state, HeapTuple tuple, TupleDesc desc, NullableDatum *
 	for (int i = 0; i < (form == BLOOM_KEY_FIELDS ? state->ncolumns : 1); i++)
 	{
 		BloomKeyType *type =
-			form == BLOOM_KEY_FIELDS ? state->key.type->parts[i] : state->key.type;
+			form == BLOOM_KEY_FIELDS ? state->key->type->parts[i] : state->key->type;
 
 		fields[i].value =
 			heap_getattr(tuple, state->columns[i], desc, &fields[i].isnull);
@@ -100,12 +100,16 @@ judge_tuples(BloomScanState *state, HeapScanDesc scan, BloomReader reader,
 			state->verdicts[offset] = outcomes[bloom_filter_has_null(reader.filter)];
 		else
 		{
-			hashes[n] = bloom_key_hash(&state->key, fields, form);
-			hashed[n++] = offset;
+			hashes[n] = bloom_key_hash(state->key, fields, form);
+			if (unlikely(state->key->hashing.findings & BLOOM_FOUND_AMBIGUOUS_BLANKS))
+				state->verdicts[offset] = BLOOM_VERDICT_UNKNOWN;
+			else
+				hashed[n++] = offset;
 		}
 	}
 
-	bloom_reader_probe(reader, hashes, n, found);
+	memset(found, 0, n);
+	bloom_reader_probe(reader, false, hashes, n, found);
 	for (int i = 0; i < n; i++)
 		state->verdicts[hashed[i]] = outcomes[found[i]];
 }
@@ -144,9 +148,12 @@ look_ahead(BloomScanState *state, HeapScanDesc scan)
 	if (!isnull)
 	{
 		BloomReader reader = bloom_reader_open(filter, scan->rs_ntuples);
+		BloomKind kind = bloom_filter_kind(reader.filter);
+		BloomKind both;
 
-		if (reader.filter->kind_id == state->key.kind.id || reader.filter->kind_id == 0)
+		if (bloom_kind_unify(kind, state->key->kind, true, &both) == BLOOM_FITS)
 		{
+			bloom_key_adapt(state->key, kind);
 			if (state->probe.form == BLOOM_KEY_FIELDS)
 				judge_tuples(state, scan, reader, BLOOM_KEY_FIELDS);
 			else
@@ -240,10 +247,9 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 	state->filter = ExecInitExpr(state->probe.filter, planstate);
 
 	first = linitial(state->probe.keys);
-	state->key.type = state->probe.form == BLOOM_KEY_FIELDS
-						  ? bloom_keytype_of_fields(state->probe.keys)
-						  : bloom_keytype(exprType(first), exprCollation(first));
-	state->key.kind = state->key.type->kind;
+	state->key = state->probe.form == BLOOM_KEY_FIELDS
+					 ? bloom_key_create(InvalidOid, InvalidOid, state->probe.keys)
+					 : bloom_key_create(exprType(first), exprCollation(first), NIL);
 	foreach(cell, state->probe.keys)
 		state->columns[state->ncolumns++] = bloom_plain_column(lfirst(cell))->varattno;
 	state->judged_block = InvalidBlockNumber;

@@ -34,6 +34,7 @@
 int
 bloom_blocks_per_key(double rate)
 {
+	assert(rate > 0 && rate < 1);
 	if (rate >= LOWEST_ONE_BLOCK_RATE)
 		return 1;
 	/* The slack keeps 1e-4 and 1e-6 from rounding up. */
@@ -115,6 +116,24 @@ bloom_layer_rate(const BloomLayer *layer)
 {
 	return pow((double) layer->weight / (layer->nblocks * FULL_BLOCK_WEIGHT),
 			   layer->blocks_per_key);
+}
+
+/*
+ * The rate among the blocks that are in use.  It is far above the layer's rate
+ * only if the keys' hashes crowd together, and then absent keys that are like
+ * them do too.  The weight of some full blocks can be spared, to allow for chance.
+ */
+double
+bloom_layer_crowded_rate(const BloomLayer *layer, const BloomBlock *blocks,
+						 int spared_blocks)
+{
+	double weight = (double) layer->weight / FULL_BLOCK_WEIGHT - spared_blocks;
+	uint32_t used = 0;
+
+	/* A key sets a bit in every word of its block. */
+	for (uint32_t i = 0; i < layer->nblocks; i++)
+		used += blocks[i].words[0] != 0;
+	return weight > 0 && used > 0 ? pow(weight / used, layer->blocks_per_key) : 0;
 }
 
 uint64_t

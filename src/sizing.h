@@ -16,6 +16,8 @@ extern double bloom_keys_for_blocks(double nblocks, double rate);
 
 extern double bloom_layer_rate(const BloomLayer *layer);
 extern uint64_t bloom_layer_max_weight(const BloomLayer *layer, double rate);
+extern double bloom_layer_crowded_rate(const BloomLayer *layer,
+									   const BloomBlock *blocks, int spared_blocks);
 extern double bloom_layer_keys(const BloomLayer *layer);
 
 #endif

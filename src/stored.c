@@ -151,10 +151,10 @@ read_head(struct varlena *value, size_t size)
 	const BloomFilter *head =
 		(const BloomFilter *) detoast_attr_slice(value, 0, TOAST_MAX_CHUNK_SIZE);
 
-	check_stored(head, size);
-	if (bloom_head_size(head) > VARSIZE(head))
+	if (size >= sizeof(BloomFilter) && bloom_head_size(head) > VARSIZE(head))
 		head = (const BloomFilter *) detoast_attr_slice(
-			value, 0, (int32) (bloom_head_size(head) - VARHDRSZ));
+			value, 0, (int32) (Min(bloom_head_size(head), size) - VARHDRSZ));
+	check_stored(head, size);
 	return head;
 }
 
@@ -212,6 +212,7 @@ evict(CacheEntry *entry)
 {
 	if (cache->latest == entry)
 		cache->latest = NULL;
+	Assert(cache->bytes >= entry->bytes);
 	cache->bytes -= entry->bytes;
 	dlist_delete(&entry->recency);
 	MemoryContextDelete(entry->context);
@@ -339,21 +340,23 @@ bloom_reader_open_toasted(Datum datum, size_t nprobes)
 	return (BloomReader){entry->filter, entry->whole ? NULL : value};
 }
 
+/* The layer's blocks start at this offset in the filter. */
 static bool
-sliced_layer_contains(BloomReader reader, int i, uint64 hash)
+sliced_layer_contains(struct varlena *value, const BloomLayer *layer, size_t start,
+					  uint64 hash)
 {
 	static const BloomLayer one_block = {.nblocks = 1, .blocks_per_key = 1};
-	const BloomLayer *layer = &reader.filter->layers[i];
 	bool found = true;
 
 	for (int j = 0; j < layer->blocks_per_key && found; j++)
 	{
 		uint64 nth = bloom_nth_hash(hash, j);
-		size_t offset = bloom_blocks_offset(reader.filter, i) +
-						bloom_block_index(nth, layer->nblocks) * sizeof(BloomBlock);
-		struct varlena *block = detoast_attr_slice(
-			reader.sliced, (int32) (offset - VARHDRSZ), sizeof(BloomBlock));
+		size_t offset =
+			start + bloom_block_index(nth, layer->nblocks) * sizeof(BloomBlock);
+		struct varlena *block =
+			detoast_attr_slice(value, (int32) (offset - VARHDRSZ), sizeof(BloomBlock));
 
+		Assert(VARSIZE(block) == VARHDRSZ + sizeof(BloomBlock));
 		found = bloom_kernel->contains(&one_block, (const BloomBlock *) VARDATA(block),
 									   nth);
 		pfree(block);
@@ -362,28 +365,37 @@ sliced_layer_contains(BloomReader reader, int i, uint64 hash)
 }
 
 bool
-bloom_reader_contains_sliced(BloomReader reader, uint64 hash)
+bloom_reader_contains_sliced(BloomReader reader, bool new_hash, uint64 hash)
 {
+	size_t start = bloom_filter_size(reader.filter);
+
 	/* The last layer is the largest, and the likeliest to hold the key. */
 	for (int i = reader.filter->nlayers - 1; i >= 0; i--)
 	{
-		if (sliced_layer_contains(reader, i, hash))
+		const BloomLayer *layer = &reader.filter->layers[i];
+
+		CHECK_FOR_INTERRUPTS();
+		start -= bloom_layer_bytes(layer);
+		if (layer->new_hash == new_hash &&
+			sliced_layer_contains(reader.sliced, layer, start, hash))
 			return true;
 	}
 	return false;
 }
 
+/* As bloom_filter_probe(), for any number of hashes. */
 void
-bloom_reader_probe(BloomReader reader, const uint64 *hashes, size_t n, bool *found)
+bloom_reader_probe(BloomReader reader, bool new_hash, const uint64 *hashes, size_t n,
+				   bool *found)
 {
 	size_t step = reader.sliced ? 1 : PROBE_BATCH_SIZE;
 
 	for (size_t i = 0; i < n; i += step)
 	{
-		CHECK_FOR_INTERRUPTS();
 		if (reader.sliced)
-			found[i] = bloom_reader_contains_sliced(reader, hashes[i]);
+			found[i] |= bloom_reader_contains_sliced(reader, new_hash, hashes[i]);
 		else
-			bloom_filter_probe(reader.filter, &hashes[i], Min(n - i, step), &found[i]);
+			bloom_filter_probe(reader.filter, new_hash, &hashes[i], Min(n - i, step),
+							   &found[i]);
 	}
 }

@@ -10,7 +10,7 @@
 #include "varatt.h"
 #endif
 
-#include "format.h"
+#include "filter.h"
 
 /* A filter ready for probes.  It is valid until the next one is opened. */
 typedef struct BloomReader
@@ -26,9 +26,10 @@ extern const BloomFilter *bloom_stored_whole(Datum value);
 extern BloomFilter *bloom_stored_copy(Datum value, MemoryContext context);
 
 extern BloomReader bloom_reader_open_toasted(Datum datum, size_t nprobes);
-extern bool bloom_reader_contains_sliced(BloomReader reader, uint64 hash);
-extern void bloom_reader_probe(BloomReader reader, const uint64 *hashes, size_t n,
-							   bool *found);
+extern bool bloom_reader_contains_sliced(BloomReader reader, bool new_hash,
+										 uint64 hash);
+extern void bloom_reader_probe(BloomReader reader, bool new_hash, const uint64 *hashes,
+							   size_t n, bool *found);
 
 /* Opens a filter for that many probes, or with 0 for its head alone. */
 static inline BloomReader
@@ -37,6 +38,14 @@ bloom_reader_open(Datum value, size_t nprobes)
 	if (!VARATT_IS_EXTENDED(DatumGetPointer(value)))
 		return (BloomReader){(const BloomFilter *) DatumGetPointer(value), NULL};
 	return bloom_reader_open_toasted(value, nprobes);
+}
+
+static inline bool
+bloom_reader_contains(BloomReader reader, bool new_hash, uint64 hash)
+{
+	return unlikely(reader.sliced)
+			   ? bloom_reader_contains_sliced(reader, new_hash, hash)
+			   : bloom_filter_contains(reader.filter, new_hash, hash);
 }
 
 static inline const BloomFilter *

@@ -8,6 +8,7 @@ import re
 import struct
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 from format_reader import Filter, H, Layer, hash_key
@@ -56,14 +57,19 @@ def vectors():
     rows = table("hashes.tsv")
     for key, kind, value, expected in rows:
         assert f"{hash_key(kind, json.loads(value)):016x}" == expected, key
-    agree([holding(kind, key, json.loads(value)) for key, kind, value, _ in rows])
+    # An enum's kind has the OIDs of this server.
+    agree([holding(kind, key, json.loads(value)) for key, kind, value, _ in rows
+           if kind != "enum"])
 
 
 def fixtures():
     values = {key: json.loads(value) for key, _, value, _ in table("hashes.tsv")}
-    for name, _, query, text in table("format_v1.tsv"):
+    for name, kind, query, text in table("format_v1.tsv") + table("format_v2.tsv"):
         f = Filter.from_text(text)
         assert f.to_bytes().hex() == text[2:], name
+        # The reader lacks the server's hash of jsonb, and JSON's form of arrays and ranges.
+        if "jsonb[" in kind or ", in a" in name:
+            continue
         if query.startswith("VALUES"):
             keys = [values[key] for key in query[len("VALUES (") : -1].split("),  (")]
         else:
@@ -84,10 +90,12 @@ def random_keys():
         s = "".join(random.choices("ab é€𝄞", k=random.randint(0, 70)))
         span = [random.randint(-(2**31), 2**31 - 1) for _ in range(3)]
         low = random.randint(-9, 9)
+        document = f'{{"{s}!": [{Decimal(n)}, true, []], "": {{"k": null, "n": {i}}}}}'
         cases += [
             holding("numeric", f"numeric '{n}'", n),
             holding("float", f"float8 '{x!r}'", x),
-            holding("text", f"'{s}'::char(80)", s.rstrip(" ")),
+            holding("bpchar", f"'{s}'::char(80)", s),
+            holding("jsonb", f"jsonb '{document}'", document),
             holding("interval", "interval '{:+} mons {:+} days {:+} us'".format(*span), span),
             holding("row(integer,array(text),row(numeric,date))",
                     f"(int8 '{i}', '[{low}:{low + 1}]={{\"{s}\",NULL}}'::text[], "
@@ -150,11 +158,11 @@ def validation():
 
     inputs = []
     for f in [built(0.01, None, []), built(0.01, None, [None]), built(1e-4, 3, [1, 2]),
-              built(0.01, 1, [1]) | built(0.1, 40, [2])]:
+              built(0.01, 1, [1]) | built(0.1, 40, [2]), Filter(0.01, "text", flags=2)]:
         good = f.to_bytes()[:-8]
         inputs += [good[:n] for n in range(len(good))] + [good + bytes(32)]
         inputs += [good[:i] + bytes([byte]) + good[i + 1 :] for i, old in enumerate(good)
-                   for byte in {0, 1, 17, 33, 255, old ^ 1, old ^ 128}]
+                   for byte in {0, 1, 2, 17, 33, 255, old ^ 1, old ^ 128}]
     for _ in range(500):
         kind = "".join(random.choices("a((),?) \x7f", k=random.randint(1, 4)))
         inputs.append(Filter(0.01, kind).to_bytes()[:-8])

@@ -1,12 +1,12 @@
 """Reads, probes and writes filters as docs/format.md says, with none of the C code."""
 
-import copy
 import ctypes
 import functools
+import json
 import math
 import re
 import struct
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 XXH64 = ctypes.CDLL("libxxhash.so.0").XXH64
@@ -17,7 +17,7 @@ MASK = 2**64 - 1
 SALTS = [0x47B6137B, 0x44974D91, 0x8824AD5B, 0xA2B7289D,
          0x705495C7, 0x2DF1424B, 0x9EFC4947, 0x5C6BFB31]
 HEADER = struct.Struct("<3sBHHIdQQ")
-LAYER = struct.Struct("<QIIIHH")
+LAYER = struct.Struct("<QIIIBBH")
 
 
 def H(data, seed):
@@ -59,6 +59,20 @@ def hash_numeric(text, seed):
     return H(struct.pack(f"<{len(digits)}H", *digits), W(sign << 16 | weight & 0xFFFF, seed))
 
 
+def hash_json(value, seed):
+    if value is None or isinstance(value, bool):
+        return W([None, False, True].index(value), seed)
+    if isinstance(value, Decimal):
+        return hash_numeric(str(value), W(3, seed))
+    if isinstance(value, str):
+        return H(value.encode(), W(4, seed))
+    if isinstance(value, list):
+        return functools.reduce(lambda h, item: hash_json(item, h), value,
+                                W(len(value) << 8 | 5, seed))
+    members = sum(hash_json(item, hash_json(key, 0)) for key, item in value.items())
+    return W(members, W(len(value) << 8 | 6, seed))
+
+
 def hash_parts(kinds, values, h):
     for kind, value in zip(kinds, values, strict=True):
         h = H(b"", ~h) if value is None else hash_key(kind, value, h)
@@ -89,8 +103,12 @@ def hash_key(kind, value, seed=0):
         return h
     if parts:
         return hash_range(parts[0], value, seed)
-    if kind in ("text", "enum"):
+    if kind in ("text", "text+bpchar") or kind.partition("[")[0] == "enum":
         return H(value.encode(), seed)
+    if kind == "bpchar":
+        return H(value.rstrip(" ").encode(), seed)
+    if kind == "jsonb":
+        return hash_json(json.loads(value, parse_int=Decimal, parse_float=Decimal), seed)
     if kind in ("binary", "uuid"):
         return H(bytes.fromhex(value), seed)
     if kind == "numeric":
@@ -133,6 +151,7 @@ class Layer:
     blocks_per_key: int
     words: list
     screened: int = 0
+    new_hash: int = 0
 
     @classmethod
     def sized(cls, keys, rate):
@@ -177,7 +196,7 @@ class Layer:
         words = list(self.words)
         for i, bit in self.bits(h):
             words[i] |= 1 << bit
-        return Layer(self.capacity, self.blocks_per_key, words, self.screened)
+        return replace(self, words=words)
 
 
 def require(condition, rule):
@@ -210,11 +229,11 @@ class Filter:
     def from_bytes(cls, data):
         require(HEADER.size + 16 <= len(data) <= 524_288_004, 3)
         magic, version, flags, nlayers, length, fpp, count, kind_id = HEADER.unpack_from(data)
-        require((magic, version) == (b"blm", 1), 1)
+        require(magic == b"blm" and version in (1, 2), 1)
         require(data[-8:] == struct.pack("<Q", H(data[:-8], 0)), 2)
-        require(flags <= 1 and nlayers <= 32, 4)
+        require(flags <= 3 and nlayers <= 32000 and (length or flags <= 1), 4)
         require(1e-9 <= fpp <= 0.25, 5)
-        require(flags <= count < 2**63, 6)
+        require(flags & 1 <= count < 2**63, 6)
 
         kind_at = HEADER.size + nlayers * LAYER.size
         at = kind_at + (length | 7) + 1
@@ -228,23 +247,30 @@ class Filter:
         require(kind_id == (H(kind, 0) if kind else 0), 7)
 
         result = cls(fpp, kind.decode(), [], count, flags)
-        for weight, bits_set, capacity, nblocks, per_key, screened in layers:
+        for weight, bits_set, capacity, nblocks, per_key, new_hash, screened in layers:
             require(1 <= per_key <= 16 and 1 <= capacity < 256 * nblocks, 8)
             words = list(struct.unpack_from(f"<{8 * nblocks}I", data, at))
-            layer = Layer(capacity, per_key, words, screened)
+            require(new_hash <= bool(re.search(rb"(^|[(,])jsonb\[encoding=", kind)), 8)
+            layer = Layer(capacity, per_key, words, screened, new_hash)
             require((weight, bits_set) == (layer.weight, layer.bits_set), 8)
             require(bits_set <= (8 * per_key * count if kind else 0), 8)
             result.layers.append(layer)
             at += 32 * nblocks
+        require(version == result.version, 1)
         return result
+
+    @property
+    def version(self):
+        needs_2 = self.flags & 2 or len(self.layers) > 32 or any(x.new_hash for x in self.layers)
+        return 2 if needs_2 else 1
 
     def to_bytes(self):
         kind = self.kind.encode()
-        data = HEADER.pack(b"blm", 1, self.flags, len(self.layers), len(kind), self.fpp,
-                           self.count, H(kind, 0) if kind else 0)
+        data = HEADER.pack(b"blm", self.version, self.flags, len(self.layers), len(kind),
+                           self.fpp, self.count, H(kind, 0) if kind else 0)
         for layer in self.layers:
             data += LAYER.pack(layer.weight, layer.bits_set, layer.capacity, layer.nblocks,
-                               layer.blocks_per_key, layer.screened)
+                               layer.blocks_per_key, layer.new_hash, layer.screened)
         data += kind.ljust((len(kind) | 7) + 1, b"\0")
         for layer in self.layers:
             data += struct.pack(f"<{len(layer.words)}I", *layer.words)
@@ -252,7 +278,7 @@ class Filter:
 
     def __contains__(self, key):
         if key is None:
-            return self.flags == 1
+            return self.flags & 1 == 1
         return any(layer.holds(hash_key(self.kind, key)) for layer in self.layers if self.kind)
 
     @property
@@ -261,11 +287,11 @@ class Filter:
 
     @property
     def cardinality(self):
-        return min(round(self.flags + sum(layer.keys for layer in self.layers)), self.count)
+        return min(round(self.flags % 2 + sum(layer.keys for layer in self.layers)), self.count)
 
     @property
     def has_bits(self):
-        return any(layer.bits_set for layer in self.layers)
+        return any(layer.weight for layer in self.layers)
 
     def allowance(self, before):
         return (2 * self.fpp - sum(layer.rate for layer in before)) / 2
@@ -273,7 +299,7 @@ class Filter:
     def add(self, kind, key):
         self.count += 1
         if key is None:
-            self.flags = 1
+            self.flags |= 1
             return
         self.kind = self.kind or kind
         while key not in self:
@@ -308,21 +334,21 @@ class Filter:
             return f.has_bits, len(f.layers) if f.has_bits else f.count > 0
 
         host, guest = (other, self) if merit(other) > merit(self) else (self, other)
-        result = Filter(host.fpp, host.kind or guest.kind, copy.deepcopy(host.layers),
+        result = Filter(host.fpp, host.kind or guest.kind, list(host.layers),
                         host.count + guest.count, host.flags | guest.flags)
         if not guest.has_bits:
             return result
 
-        layers, fpp = host.overlaid(guest), max(host.fpp, guest.fpp)
-        if layers and sum(layer.rate for layer in layers) <= 2 * fpp:
-            result.layers, result.fpp = layers, fpp
-            return result
+        layers = host.overlaid(guest)
+        if layers:
+            merged = sum(layer.rate for layer in layers)
+            apart = sum(layer.rate for layer in host.layers + guest.layers)
+            lower, higher = sorted([host.fpp, guest.fpp])
+            if (merged <= min(apart, 2 * higher)
+                    or (len(guest.layers) == 1 and merged <= 2 * lower)):
+                result.layers, result.fpp = layers, higher
+                return result
 
         result.fpp = host.fpp + guest.fpp
-        for new in guest.layers:
-            i = len(result.layers)
-            while i and (new.nblocks, new.weight) < (result.layers[i - 1].nblocks,
-                                                     result.layers[i - 1].weight):
-                i -= 1
-            result.layers.insert(i, new)
+        result.layers = sorted(host.layers + guest.layers, key=lambda x: (x.nblocks, x.weight))
         return result

@@ -27,7 +27,7 @@ use(BloomFilter *filter, size_t size)
 	for (int i = 0; i < filter->nlayers; i++)
 	{
 		BloomLayer *layer = &filter->layers[i];
-		BloomBlock *blocks = bloom_blocks(filter, i);
+		BloomBlock *blocks = layer_blocks(filter, i);
 		BloomLayer measured = *layer;
 		bool found[lengthof(hashes)] = {0};
 		size_t taken;
@@ -59,8 +59,8 @@ repair_fields(BloomFilter *filter, size_t size)
 	if (bloom_kind_name(filter)[filter->kind_length] == '\0')
 		filter->kind_id = bloom_kind_id(bloom_kind_name(filter));
 	for (int i = 0; i < filter->nlayers; i++)
-		bloom_kernel->measure(&filter->layers[i], bloom_blocks(filter, i),
-							  bloom_blocks(filter, i));
+		bloom_kernel->measure(&filter->layers[i], layer_blocks(filter, i),
+							  layer_blocks(filter, i));
 }
 
 int

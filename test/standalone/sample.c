@@ -38,7 +38,6 @@ sample_filter(int nlayers, const char *kind, size_t *length)
 	BloomFilter *filter = allocate(size + BLOOM_CHECKSUM_SIZE);
 
 	memcpy(filter->magic, BLOOM_MAGIC, sizeof(filter->magic));
-	filter->version = BLOOM_FORMAT_VERSION;
 	filter->nlayers = nlayers;
 	filter->kind_length = strlen(kind);
 	filter->fpp = 0.01;
@@ -52,11 +51,12 @@ sample_filter(int nlayers, const char *kind, size_t *length)
 
 		filter->layers[i] = (BloomLayer){
 			.capacity = SAMPLE_KEYS, .nblocks = i + 1, .blocks_per_key = 1 + i % 3};
-		bloom_kernel->insert_within(&filter->layers[i], bloom_blocks(filter, i), hashes,
+		bloom_kernel->insert_within(&filter->layers[i], layer_blocks(filter, i), hashes,
 									SAMPLE_KEYS, UINT64_MAX);
 		free(hashes);
 	}
 
+	filter->version = bloom_version_needed(filter);
 	*length = size - BLOOM_PAYLOAD_OFFSET + BLOOM_CHECKSUM_SIZE;
 	repair_checksum(filter, *length);
 	return filter;

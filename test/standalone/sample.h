@@ -25,6 +25,16 @@ extern BloomFilter *place_input(const void *bytes, size_t length);
 
 extern void repair_checksum(BloomFilter *filter, size_t length);
 
+static inline BloomBlock *
+layer_blocks(const BloomFilter *filter, int layer)
+{
+	BloomBlock *blocks = bloom_first_blocks(filter);
+
+	for (int i = 0; i < layer; i++)
+		blocks += filter->layers[i].nblocks;
+	return blocks;
+}
+
 static inline uint8_t *
 binary_form(BloomFilter *filter)
 {

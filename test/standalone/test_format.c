@@ -90,15 +90,21 @@ check_header_fields(void)
 {
 	CHECK_FIELD(f->magic[2] = 'x', "does not start");
 	CHECK_FIELD(f->version = 0, bloom_unknown_version);
-	CHECK_FIELD(f->version = 2, bloom_unknown_version);
+	CHECK_FIELD(f->version = 3, bloom_unknown_version);
+	CHECK_FIELD(f->version = 2, "version does not match");
 	CHECK_FIELD(f->flags = BLOOM_HAS_NULL, NULL);
-	CHECK_FIELD(f->flags = 2, "unknown flag");
+	CHECK_FIELD(f->flags = BLOOM_HAS_PADDED, "version does not match");
+	CHECK_FIELD((f->version = 2, f->flags = BLOOM_HAS_PADDED), NULL);
+	CHECK_CHANGE(0, "", (f->version = 2, f->flags = BLOOM_HAS_PADDED), "malformed");
+	CHECK_FIELD(f->flags = 4, "unknown flag");
 	CHECK_FIELD(f->flags = 0x8000, "unknown flag");
 	CHECK_CHANGE(0, "", f->flags = BLOOM_HAS_NULL, "count of keys is");
 	CHECK_FIELD(f->nlayers = 1, "length does not match");
 	CHECK_FIELD(f->nlayers = BLOOM_MAX_LAYERS, "too short");
-	CHECK_CHANGE(32, "text", f->nlayers = 32, NULL);
-	CHECK_CHANGE(33, "text", f->nlayers = 33, "too many layers");
+	CHECK_FIELD(f->nlayers = BLOOM_MAX_LAYERS + 1, "too many layers");
+	CHECK_CHANGE(32, "text", f->version = 1, NULL);
+	CHECK_CHANGE(33, "text", f->version = 1, "version does not match");
+	CHECK_CHANGE(33, "text", f->version = 2, NULL);
 	CHECK_FIELD(f->kind_length = 6, "padding");
 	CHECK_FIELD(f->kind_length = 8, "length does not match");
 	CHECK_FIELD(f->kind_length = UINT32_MAX, "too short");
@@ -121,7 +127,7 @@ check_layer_fields(void)
 {
 	CHECK_FIELD(f->layers[1].weight++, "totals");
 	CHECK_FIELD(f->layers[1].bits_set--, "totals");
-	CHECK_FIELD(bloom_blocks(f, 1)[1].words[7] ^= 1, "totals");
+	CHECK_FIELD(layer_blocks(f, 1)[1].words[7] ^= 1, "totals");
 	CHECK_FIELD(f->layers[1].capacity = 0, "capacity");
 	CHECK_FIELD(f->layers[1].capacity = UINT32_MAX, "capacity");
 	CHECK_FIELD(f->layers[1].nblocks = 0, "no blocks");
@@ -131,6 +137,13 @@ check_layer_fields(void)
 	CHECK_FIELD(f->layers[1].blocks_per_key = 0, "blocks a key");
 	CHECK_FIELD(f->layers[1].blocks_per_key = 16, NULL);
 	CHECK_FIELD(f->layers[1].blocks_per_key = 17, "blocks a key");
+	CHECK_FIELD((f->version = 2, f->layers[1].new_hash = 1), "does not belong");
+	CHECK_CHANGE(2, "row(jsonb[encoding=UTF8])",
+				 (f->version = 2, f->layers[1].new_hash = 1), NULL);
+	CHECK_CHANGE(2, "jsonb[encoding=UTF8]", (f->version = 2, f->layers[1].new_hash = 2),
+				 "does not belong");
+	CHECK_CHANGE(2, "myjsonb[encoding=UTF8]",
+				 (f->version = 2, f->layers[1].new_hash = 1), "does not belong");
 	CHECK_FIELD(f->layers[1].screened = UINT16_MAX, NULL);
 }
 

@@ -38,7 +38,7 @@ $node->safe_psql(
 for my $case (
 	[ 'no damage', 'b', 'i = 0', 'accepted' ],
 	[ 'a flipped bit', 'set_byte(b, i, get_byte(b, i) # (1 << i % 8))', 'i <> 3', '22P03' ],
-	[ 'another version', 'set_byte(b, i, 2)', 'i = 3', '0A000' ],
+	[ 'another version', 'set_byte(b, i, 3)', 'i = 3', '0A000' ],
 	[ 'a cut', 'substr(b, 1, i)', 'true', '22P03' ],
 	[ 'a lost byte', q{overlay(b PLACING '' FROM i + 1 FOR 1)}, 'i > 3', '22P03' ],
 	[ 'an added byte', q{overlay(b PLACING '\x00' FROM i + 2 FOR 0)}, 'i >= 3', '22P03' ])

@@ -8,10 +8,11 @@ use Test::More;
 
 my $node = start_node('main');
 my $dir = PostgreSQL::Test::Utils::tempdir();
-my $json = q{jsonb_build_array(U&'caf\00E9')};
+my $name = q{U&'caf\00E9'::citext};
 
 store_filters($node);
-$node->safe_psql('postgres', "INSERT INTO filters SELECT 'jsonb', bloom_agg($json)");
+$node->safe_psql('postgres',
+	"CREATE EXTENSION citext; INSERT INTO filters SELECT 'citext', bloom_agg($name)");
 my $digest = filter_digest($node, 'postgres');
 
 for my $format (qw(plain custom))
@@ -33,7 +34,7 @@ for my $format (qw(plain custom))
 		is(missing_keys($node, $database), '', "$database: every key is found");
 
 		my (undef, $out, $err) =
-		  $node->psql($database, "SELECT f @> $json FROM filters WHERE name = 'jsonb'");
+		  $node->psql($database, "SELECT f @> $name FROM filters WHERE name = 'citext'");
 		like("$out$err", $encoding eq 'UTF8' ? qr/^t$/ : qr/ERROR.*encoding=UTF8/s,
 			"$database: a hash that depends on the encoding works or is refused");
 	}

@@ -16,7 +16,7 @@ SKIP:
 	my $pid = $session->query_safe('SELECT pg_backend_pid()');
 	my $too_large = qr/would be too large.*limit is 500 MiB.*HINT/s;
 	my $bad_rate = qr/out of range.*between 1e-09 and 0.25.*HINT/s;
-	my $unlike = 'SELECT bloom_union_agg(bloom_add(bloom_empty(%g, 1000 * i), i))
+	my $unlike = 'SELECT bloom_union_agg(bloom_add(bloom_empty(0.1, 1000 * i), i))
 		FROM generate_series(1, 40) i';
 
 	system_or_bail('prlimit', "--pid=$pid", '--data=' . 64 * 1024 * 1024);
@@ -31,8 +31,7 @@ SKIP:
 		[ 'SELECT bloom_empty(1e-10, 1e8)', $bad_rate ],
 		[ 'SELECT bloom_agg(1, 0.26, 3e8)', $bad_rate ],
 		[ q{SELECT bloom_duplicates_agg(1, 'NaN')}, $bad_rate ],
-		[ sprintf($unlike, 0.001), qr/33 layers, and the limit is 32.*HINT/s ],
-		[ sprintf($unlike, 0.1), qr/fpp would be 0.3, and the limit is 0.25.*HINT/s ])
+		[ $unlike, qr/adds up to more than 0.25.*HINT.*40 parts.*fpp 0.002\./s ])
 	{
 		$session->query($case->[0]);
 		like($session->{stderr}, $case->[1], $case->[0] =~ s/\s+/ /gr);
