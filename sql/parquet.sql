@@ -52,6 +52,18 @@ FROM (VALUES (1, '\x40'::bytea), (2, '\x8001'), (255, '\xc07f'), (256, '\x808001
 			 (32767, '\xc0ff7f'), (32768, '\x80808001')) v (blocks, size),
 	 LATERAL (SELECT header(size) || filled('01', 32 * blocks)) b (bytes);
 
+-- Fields that a later version of Parquet may add are skipped, and the order is free.
+-- test/standalone/test_parquet.c tries each type of field in each place.
+SELECT what, bloom_to_parquet(bloom_from_parquet(other || substr(ours, 16), 'string')) = ours AS same
+FROM bloom_to_parquet(bloom_add(bloom_empty(0.01, 1), 'hello'::text)) ours,
+	 (VALUES ('an i32 at the end', '\x15401c1c00001c1c00001c1c0000 1554 00'::bytea),
+			 ('a string first, with id 100', '\x08c801026869 050240 1c1c00001c1c00001c1c000000'),
+			 ('a map in the algorithm', '\x15401c1c 1b0181016101 00001c1c00001c1c000000'),
+			 ('backwards', '\x0c081c0000 0c061c0000 0c041c0000 050240 00'),
+			 ('a list of a million booleans',
+			  '\x15401c1c00001c1c00001c1c0000 19f1c0843d' || filled('01', 1000000) || '\x00'))
+	 v (what, other);
+
 -- An import grows, and joins our own filters.
 SELECT (bloom_info(grown)).layers, bool_and(grown @> int64 AND grown @> -i::bigint) AS grown,
 	   bool_and(joined @> int64 AND joined @> -i::bigint) AS joined
@@ -157,7 +169,12 @@ FROM (VALUES ('our own form', bloom_empty()::bytea),
 			 ('algorithm', '\x15401c2c00001c1c00001c1c000000'),
 			 ('hash', '\x15401c1c00001c2c00001c1c000000'),
 			 ('compression', '\x15401c1c00001c1c00001c2c000000'),
-			 ('fifth field', '\x15401c1c00001c1c00001c1c0000150000')) v (what, bytes);
+			 ('no size', '\x2c1c00001c1c00001c1c000000'),
+			 ('no algorithm', '\x15402c1c00001c1c000000'),
+			 ('no hash', '\x15401c1c00002c1c000000'),
+			 ('no compression', '\x15401c1c00001c1c000000'),
+			 ('a million nested structs', filled('1c', 1000000)),
+			 ('2^31 - 1 list elements', '\x19f1ffffffff07')) v (what, bytes);
 
 -- Every cut is refused.
 SELECT min(n), max(n), problem(substr(header('\x8001') || filled('00', 64), 1, n))

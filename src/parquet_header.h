@@ -9,6 +9,7 @@
 
 #include "layer.h"
 
+/* The longest header that we write.  One that we read can be of any length. */
 #define BLOOM_PARQUET_HEADER_MAX 20
 
 typedef struct BloomParquetHeader

@@ -16,7 +16,7 @@ FLAGS = -std=gnu11 -O2 -g -Wall -Wextra -I$(SRC) $(COPT)
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all
 
 SHARED = sample.c $(wildcard $(SRC)/kernel*.c) \
-	$(addprefix $(SRC)/,sizing.c format.c parquet_header.c)
+	$(addprefix $(SRC)/,sizing.c format.c parquet_header.c thrift.c)
 TESTS = main.c $(wildcard test_*.c)
 COMMON = $(SHARED) $(wildcard *.h $(SRC)/*.h) Makefile
 LINK = $(FLAGS) -o $@ $(filter %.c,$^) -lm

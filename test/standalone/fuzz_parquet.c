@@ -17,10 +17,10 @@ LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 	if (bloom_parquet_read_header(bytes, length, &header))
 		return 0;
 
-	assert(header.nblocks > 0 && header.length <= BLOOM_PARQUET_HEADER_MAX);
+	assert(header.nblocks > 0);
 	assert(header.length + header.nblocks * sizeof(BloomBlock) <= length);
 
-	/* Thrift lets a number be padded, so the input may be the longer one. */
+	/* The input may be longer than our form, as with unknown fields, but no shorter. */
 	shortest = bloom_parquet_write_header(header.nblocks, written);
 	assert(shortest <= header.length);
 	assert(shortest < header.length || memcmp(written, bytes, shortest) == 0);
