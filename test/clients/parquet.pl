@@ -6,6 +6,7 @@ use strict;
 use warnings;
 
 use BloomTest;
+use File::Copy;
 use IPC::Run;
 use ManualPage;
 use PostgreSQL::Test::Utils;
@@ -125,30 +126,150 @@ for my $column (@columns)
 	is($answers =~ tr/\n//dr, '10' x 20, "$name: DuckDB answers from our filter");
 }
 
-# The page, on a file of three row groups.
 my $page = ManualPage->new('parquet', 'sql');
-my $events = "$folder/events.parquet";
-duckdb(
-	qq{COPY (SELECT i // 16 AS id FROM range(3 * 16384) keys (i))
-	   TO '$events' (ROW_GROUP_SIZE 16384, BLOOM_FILTER_FALSE_POSITIVE_RATIO 0.001)});
-my $locate = ManualPage->new('parquet', 'duckdb')->take('parquet_metadata');
+my $list = ManualPage->new('parquet', 'duckdb')->take('parquet_metadata');
 my $import = $page->take('bloom_from_parquet');
-for (split /\n/, duckdb($locate =~ s/events\.parquet/$events/r))
-{
-	my ($group, $offset, $length) = split /\|/;
-	sql("\\set file '$events'\n\\set row_group $group\n"
-		  . "\\set offset $offset\n\\set length $length\n$import");
-}
-sql('CREATE TABLE batch (id bigint); INSERT INTO batch VALUES (5), (3000), (9000), (NULL)');
-is(sql($page->take('FROM lake')), "$events|0\n$events|2", 'page: the row groups to read');
+my $search = $page->take('FROM lake');
 
-sql('INSERT INTO batch SELECT generate_series(10001, 11000)');
+# Follows the page for the files of a folder, and a batch with these keys.
+# Returns the row groups to read, such as "a:0 a:2" for two of a.parquet.
+sub row_groups_for
+{
+	my ($lake, $column, @keys) = @_;
+	my $values = join ', ', map { "($_)" } @keys;
+	my %ours = (
+		'/data/events' => $lake,
+		'row_groups.csv' => "$folder/row_groups.csv",
+		"'id'" => "'$column'");
+	my $theirs = join '|', map { quotemeta } keys %ours;
+
+	duckdb($list =~ s/($theirs)/$ours{$1}/gr);
+	sql($import =~ s/($theirs)/$ours{$1}/gr);
+	return join ' ',
+	  sql("CREATE TEMP TABLE batch (id) AS VALUES $values; $search") =~
+	  s/^\Q$lake\E\/(\w+)\.parquet\|/$1:/mgr =~ /\S+/g;
+}
+
+sub new_lake
+{
+	sql('DROP TABLE IF EXISTS lake');
+	return PostgreSQL::Test::Utils::tempdir();
+}
+
+# Writes three row groups, with columns that are expressions of n. The first has
+# n from 0 to 9 and the second from 10 to 19, each with filters. The third has 20 to
+# 119, which is too many for a dictionary, and so has no filters.
+sub write_row_groups
+{
+	my ($path, $columns) = @_;
+
+	duckdb(
+		qq{COPY (SELECT $columns
+				 FROM (SELECT i // 2048 * 10 + i % if(i < 4096, 10, 100) AS n
+					   FROM range(3 * 2048) rows (i)))
+		   TO '$path' (ROW_GROUP_SIZE 2048, DICTIONARY_SIZE_LIMIT 20,
+					   BLOOM_FILTER_FALSE_POSITIVE_RATIO 0.0001)});
+}
+
+# A column, the key of its row with n = 15, and whether the page probes that type.
+my @searches = (
+	[ '(-n)::tinyint', '-15', 1 ],
+	[ '(n + 100)::utinyint', '115', 1 ],
+	[ '(-n)::smallint', '-15', 1 ],
+	[ '(n + 60000)::usmallint', '60015', 1 ],
+	[ '(-n)::integer', '-15::bigint', 1 ],
+	[ '(n + 4000000000)::uinteger', '4000000015', 1 ],
+	[ '-n', '-15', 1 ],
+	[ 'n::ubigint + (1::ubigint << 63)', '(9223372036854775823 - 2::numeric ^ 64)::bigint', 1 ],
+	[ "n || ' '", "'15 '", 1 ],
+	[ 'n::text::blob', "'15'::bytea", 1 ],
+	[ 'md5(n::text)::uuid', "md5('15')::uuid", 1 ],
+	[ 'n::decimal(9, 2)', '15', 0 ],
+	[ 'n::decimal(18, 2)', '15.00', 0 ],
+	[ 'n::double', '15', 0 ],
+	[ "date '2000-01-01' + n::integer", "date '2000-01-16'", 0 ],
+	[ 'to_timestamp(n)', 'to_timestamp(15)', 0 ],
+	[ 'make_timestamp_ns(n * 1000)', "timestamp '1970-01-01 00:00:00.000015'", 0 ]);
+
+for (@searches)
+{
+	my ($column, $key, $is_probed) = @$_;
+	my $lake = new_lake();
+
+	write_row_groups("$lake/a.parquet", "$column AS id");
+	is( row_groups_for($lake, 'id', $key),
+		$is_probed ? 'a:1 a:2' : 'a:0 a:1 a:2',
+		"page: the row groups to read for $column");
+}
+
+my $lake = new_lake();
+write_row_groups("$lake/a.parquet", 'nullif(n, 3) AS id');
+is(row_groups_for($lake, 'id', 999), 'a:2', 'page: an absent key leaves the group without a filter');
+is(row_groups_for($lake, 'id', 'NULL::bigint'), 'a:0', 'page: a NULL key leads to the NULLs');
+is(row_groups_for($lake, 'id', 5, 15), 'a:0 a:1 a:2', 'page: several keys');
+
+write_row_groups("$lake/a.parquet", "{'id': n::text} AS nested, [n] AS list, (n + 10)::integer AS id");
+write_row_groups("$lake/b.parquet", 'n AS id');
+write_row_groups("$lake/c.parquet", 'n AS other');
+is( row_groups_for($lake, 'id', 15),
+	'a:0 a:2 b:1 b:2 c:0 c:1 c:2',
+	'page: a rewritten file, two widths, a nested namesake and a file without the column');
+
+# Gives each bloom_filter_length a field id that Parquet does not use.
+sub hide_filter_lengths
+{
+	my ($path) = @_;
+	my $places = "SELECT bloom_filter_offset, bloom_filter_length FROM parquet_metadata('$path')
+		WHERE bloom_filter_length IS NOT NULL";
+
+	for (split /\n/, duckdb($places))
+	{
+		my ($offset, $length) = map { varint($_) } split /\|/;
+		overwrite($path, rindex(slurp_file($path), "$offset\x15$length"), "$offset\xf5");
+	}
+	die "$path still has lengths" if duckdb($places) ne '';
+}
+
+$lake = new_lake();
+write_row_groups("$lake/a.parquet", 'n AS id');
+hide_filter_lengths("$lake/a.parquet");
+is(row_groups_for($lake, 'id', 15), 'a:1 a:2', 'page: filters without a length');
+
+# The table of conversions, by the Parquet column that each row starts with.
+my %conversion = slurp_file('docs/parquet.md') =~ /^\| `(\w+)`[^|]*\| `([^`]*\bk\b[^`]*)` \|$/mg;
+for (
+	[ 'DATE', 'int32', "date '1969-01-01' + i::integer" ],
+	[ 'TIMESTAMP', 'int64', "timestamp '1969-12-31' + i * interval '100001 milliseconds'" ],
+	[ 'DECIMAL', 'int32', '(i * 0.37 - 100)::decimal(9, 2)' ],
+	[ 'DECIMAL', 'int64', '(i * 0.37 - 100)::decimal(18, 2)' ])
+{
+	my ($name, $type, $key) = @$_;
+	my $path = "$folder/column.parquet";
+	my ($offset, $length) = write_file($path, $key, 1000);
+
+	is( sql(qq{
+			SELECT count(*) FROM (SELECT $key AS k FROM generate_series(0, 999) i) keys
+			WHERE bloom_from_parquet(pg_read_binary_file('$path', $offset, $length), '$type')
+				  @> ($conversion{$name})}),
+		1000,
+		"page: converted $name keys are found in an $type filter");
+}
+
 for my $type (qw(int64 int32))
 {
-	my $bytes = bytes_of($page->take('bloom_parquet_capacity'));
+	my $write = $page->take('bloom_parquet_capacity');
+	my $batch = 'CREATE TEMP TABLE batch AS SELECT nullif(i, 0) AS id FROM generate_series';
+	my $bytes = bytes_of("$batch(0, 1000) i; $write");
+
 	like(length($bytes) - 16, qr/^(2048|4096)$/, "page, $type: a power of two");
-	is( sql("SELECT count(*) FROM batch WHERE bloom_from_parquet(@{[ literal($bytes) ]}, '$type') @> id"),
-		1003, "page, $type: all keys");
+	is( sql(qq{SELECT count(*) FROM generate_series(1, 1000) id
+			   WHERE bloom_from_parquet(@{[ literal($bytes) ]}, '$type') @> id}),
+		1000,
+		"page, $type: all keys");
+	is( sql("$batch(0, $_->[0]) i; $write"),
+		sql('SELECT bloom_to_parquet(bloom_empty())'),
+		"page, $type: $_->[1] gives an empty filter")
+	  for [ 0, 'only a NULL' ], [ -1, 'no row' ];
 }
 is($page->unused, 0, 'every block of the page ran');
 
@@ -160,7 +281,7 @@ my @public_files = (
 
 SKIP:
 {
-	skip 'PARQUET_TESTING is not set', 2 * @public_files unless $ENV{PARQUET_TESTING};
+	skip 'PARQUET_TESTING is not set', 2 * @public_files + 2 unless $ENV{PARQUET_TESTING};
 	for (@public_files)
 	{
 		my ($name, $offset, $bitset, $keys) = @$_;
@@ -177,6 +298,15 @@ SKIP:
 				FROM string_to_table('$keys', '|') key}) eq substr($rest, 0, 16 + $bitset),
 			"$name: we write the same bytes");
 	}
+
+	# One of the two gives no bloom_filter_length.
+	my @whole_files = grep { /\.parquet$/ } map { $_->[0] } @public_files;
+	$lake = new_lake();
+	copy("$ENV{PARQUET_TESTING}/$_", $lake) or die "$_: $!" for @whole_files;
+	is( row_groups_for($lake, 'String', "'doing '"),
+		join(' ', map { s/\.parquet$/:0/r } @whole_files),
+		'page: a key of the public files leads to both');
+	is(row_groups_for($lake, 'String', "'doing'"), '', 'page: another key leads to neither');
 }
 
 done_testing();
