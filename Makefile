@@ -5,8 +5,9 @@
 # make demo, bench, psql
 # make lint, format, dist, deb, clean
 #
-# The tests, demo, bench and psql use a private throwaway server. PG_CONFIG picks
-# the PostgreSQL installation for all targets.
+# The tests, demo, bench and psql use a private throwaway server. They and deb install
+# the packages that they lack; the other targets only name them. PG_CONFIG picks the
+# PostgreSQL installation for all targets.
 
 PG_CONFIG ?= pg_config
 export PG_CONFIG
@@ -72,10 +73,9 @@ check-owner:
 deps:
 	@CC='$(CC)' CPPFLAGS='$(filter-out -D%,$(CPPFLAGS))' tools/deps build
 
-else # no PGXS yet: get it, then start again
+else # no PGXS: fail, and say how to get it
 
 all install installcheck uninstall: deps
-	@$(MAKE) $@
 
 deps:
 	@tools/deps build
@@ -86,11 +86,11 @@ clean:
 endif
 
 test:
-	@tools/deps test
+	@tools/deps --install test
 	@tools/with-server tools/run-tests quick
 
 test-slow test-clients:
-	@tools/deps test
+	@tools/deps --install test
 	@tools/with-server tools/run-tests $(@:test-%=%)
 
 test-sanitize:
@@ -104,7 +104,7 @@ BENCH_OPTIONS = -c shared_buffers=7GB -c work_mem=64MB -c autovacuum=off \
 	-c max_parallel_workers_per_gather=1
 
 bench:
-	@tools/deps bench
+	@tools/deps --install bench
 	@SERVER_OPTIONS="$(BENCH_OPTIONS) $$SERVER_OPTIONS" tools/with-server bench/run
 
 psql:
@@ -122,5 +122,5 @@ dist:
 deb:
 	@tools/package deb
 
-.PHONY: all install installcheck uninstall clean check-owner deps test test-slow \
+.PHONY: all install installcheck uninstall clean check-owner deps --install test test-slow \
 	test-clients test-sanitize demo bench psql lint format dist deb

@@ -126,12 +126,45 @@ has_package() {
 	[[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
 }
 
+apt_options=(-qq -y -o DPkg::Lock::Timeout=300 --no-install-recommends)
+
+# Ubuntu's needrestart would restart every service whose libraries were upgraded.
 apt_get() {
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -y \
-		-o DPkg::Lock::Timeout=300 --no-install-recommends "$@" </dev/null >&2
+	as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \
+		apt-get "${apt_options[@]}" "$@" </dev/null >&2
 }
 
-# apt_install PACKAGE...: installs the missing ones, and creates no system cluster.
+# check_no_restart PACKAGE...: fails if installing them would stop a running server.
+# A package such as postgresql-server-dev-15 can bring a newer postgresql-15 with it,
+# and apt stops that version's clusters while it replaces their programs.
+check_no_restart() {
+	local plan clusters major name state status=0
+	command -v pg_lsclusters >/dev/null || return 0
+	plan=$(apt-get "${apt_options[@]}" --simulate install "$@") || return
+	clusters=$(pg_lsclusters --no-header) || return
+	while read -r major name _ state _; do
+		if [[ $state == online* ]] && grep -qE "^(Inst|Remv) postgresql-${major}[ :]" <<<"$plan"; then
+			echo "error: installing $* would also replace postgresql-$major," \
+				"and so restart the running server $major/$name" >&2
+			status=1
+		fi
+	done <<<"$clusters"
+	((status == 0)) || echo "Nothing was installed. When a restart does no harm, run:" \
+		"$(install_command "$@")" >&2
+	return $status
+}
+
+# install_command PACKAGE...: what the user would type.
+install_command() {
+	if ((EUID != 0)) && command -v sudo >/dev/null; then
+		echo "sudo apt-get update && sudo apt-get install $*"
+	else
+		echo "apt-get update && apt-get install $* # as root"
+	fi
+}
+
+# apt_install PACKAGE...: installs the missing ones. It creates no system cluster,
+# and restarts none.
 apt_install() {
 	local package missing=() status=0
 	local setting=/etc/postgresql-common/createcluster.d/pg_bloom.conf
@@ -139,8 +172,9 @@ apt_install() {
 		has_package "$package" || missing+=("$package")
 	done
 	((${#missing[@]})) || return 0
-	echo "Installing ${missing[*]}" >&2
 	apt_get update || return
+	check_no_restart "${missing[@]}" || return
+	echo "Installing ${missing[*]}" >&2
 	if [[ " ${missing[*]} " =~ \ postgresql-[0-9]+\  ]]; then
 		as_root mkdir -p "${setting%/*}"
 		echo 'create_main_cluster = false' | as_root tee $setting >/dev/null
