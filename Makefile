@@ -48,6 +48,12 @@ include $(PGXS)
 # PGXS names the awk of the machine that built the server.
 AWK = awk
 
+# The files without server headers use C's assert(). Turn it on just when the
+# server's Assert() is on: for a cassert server, or through COPT.
+ASSERTIONS := $(findstring USE_ASSERT_CHECKING,$(COPT) \
+	$(shell grep 'define USE_ASSERT_CHECKING' $(dir $(SERVER_H))pg_config.h))
+override CPPFLAGS += $(if $(ASSERTIONS),-UNDEBUG,-DNDEBUG)
+
 $(OBJS): $(wildcard src/*.h) bloom.control Makefile | deps
 
 build/exports.txt: $(OBJS)
