@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Shared by the scripts in tools/, .ci/ and test/install/.
+# Shared by the scripts in tools/ and .ci/.
 
 die() {
 	echo "error: $*" >&2
