@@ -1,7 +1,7 @@
 # Exchanges filters with DuckDB, and runs docs/parquet.md.
 #
-# PARQUET_TESTING names a folder with the data files of apache/parquet-testing.
-# Without it, the tests of those files are skipped.
+# It also reads the Bloom filter files of apache/parquet-testing, if they lie beside
+# the checkout in ../shared/parquet. tools/run-tests copies them from there.
 use strict;
 use warnings;
 
@@ -281,11 +281,13 @@ my @public_files = (
 
 SKIP:
 {
-	skip 'PARQUET_TESTING is not set', 2 * @public_files + 2 unless $ENV{PARQUET_TESTING};
+	my $public = 'tmp_check/public_parquet';
+	skip "no folder ../shared/parquet has Parquet's public test files", 2 * @public_files + 2
+	  unless -d $public;
 	for (@public_files)
 	{
 		my ($name, $offset, $bitset, $keys) = @$_;
-		my $rest = substr slurp_file("$ENV{PARQUET_TESTING}/$name"), $offset;
+		my $rest = substr slurp_file("$public/$name"), $offset;
 
 		is( sql(qq{
 				SELECT bool_and(f @> key), bool_or(f @> (key || '?'))
@@ -302,7 +304,7 @@ SKIP:
 	# One of the two gives no bloom_filter_length.
 	my @whole_files = grep { /\.parquet$/ } map { $_->[0] } @public_files;
 	$lake = new_lake();
-	copy("$ENV{PARQUET_TESTING}/$_", $lake) or die "$_: $!" for @whole_files;
+	copy("$public/$_", $lake) or die "$_: $!" for @whole_files;
 	is( row_groups_for($lake, 'String', "'doing '"),
 		join(' ', map { s/\.parquet$/:0/r } @whole_files),
 		'page: a key of the public files leads to both');
