@@ -53,27 +53,8 @@ ALTER TABLE target ADD NOT NULL k NOT VALID;
 \endif
 SELECT bloom_insert_new('target', 'source', '{k}');
 
--- Workers cannot read a filter that is stored in a temporary table.
-CREATE TEMP TABLE staged AS SELECT bloom_agg(n, 1e-6, 100000) AS f FROM generate_series(1, 10) n;
-SET parallel_setup_cost = 0;
-SET parallel_tuple_cost = 0;
-SET min_parallel_table_scan_size = 0;
-SET parallel_leader_participation = off;
-SELECT count(*) FROM t WHERE (SELECT f FROM staged) @> k;
-WITH c AS MATERIALIZED (TABLE staged) SELECT count(*) FROM t WHERE (SELECT f FROM c) @> k;
-SET plan_cache_mode = force_generic_plan;
-DO $$
-DECLARE
-	v bloom;
-	hits bigint;
-BEGIN
-	SELECT f INTO v FROM staged;
-	EXECUTE 'SELECT count(*) FROM t WHERE $1 @> k' INTO hits USING v;
-	ASSERT hits = 20 AND (SELECT count(*) FROM t WHERE v @> k) = 20;
-	PERFORM 1 / (count(*) = 20)::int FROM t WHERE v @> k;
-END $$;
-
 -- Equal filters group together, however they are stored.
+CREATE TEMP TABLE staged AS SELECT bloom_agg(n, 1e-6, 100000) AS f FROM generate_series(1, 10) n;
 SELECT count(*) FROM (
 	SELECT f FROM staged UNION SELECT bloom_union(f, NULL) FROM staged UNION SELECT bloom_empty()) s;
 

@@ -14,6 +14,7 @@
 #include "scanpath.h"
 #include "spill.h"
 #include "stored.h"
+#include "worker_params.h"
 
 #if PG_VERSION_NUM >= 180000
 PG_MODULE_MAGIC_EXT(.name = "pg_bloom", .version = BLOOM_VERSION);
@@ -61,4 +62,5 @@ _PG_init(void)
 	bloom_keytype_init();
 	bloom_scanpath_init();
 	bloom_spill_init();
+	bloom_worker_params_init();
 }

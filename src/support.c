@@ -16,8 +16,6 @@
 #include "nodes/supportnodes.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
-#include "parser/parse_relation.h"
-#include "storage/proc.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
@@ -114,36 +112,6 @@ any_collation(List *fields)
 	return InvalidOid;
 }
 
-/*
- * A worker would be handed the filter's TOAST pointer, and cannot follow one
- * into a temporary table.
- */
-static bool
-may_be_temporary(PlannerInfo *root, Node *filter)
-{
-	Query *subquery;
-	ListCell *cell;
-
-	if (!OidIsValid(MyProc->tempNamespaceId))
-		return false;
-	if (!IsA(filter, SubLink))
-		return IsA(filter, Param) && ((Param *) filter)->paramkind == PARAM_EXTERN;
-
-	subquery = castNode(Query, ((SubLink *) filter)->subselect);
-	if (IsA(linitial_node(TargetEntry, subquery->targetList)->expr, Aggref))
-		return false;
-	for (; root != NULL; root = root->parent_root)
-	{
-		foreach(cell, root->parse->cteList)
-		{
-			if (isQueryUsingTempRelation(
-					(Query *) lfirst_node(CommonTableExpr, cell)->ctequery))
-				return true;
-		}
-	}
-	return isQueryUsingTempRelation(subquery);
-}
-
 static FuncExpr *
 simplify_probe(FuncExpr *call)
 {
@@ -168,11 +136,7 @@ bloom_contains_support(PG_FUNCTION_ARGS)
 	if (IsA(request, SupportRequestSimplify))
 	{
 		SupportRequestSimplify *simplify = (SupportRequestSimplify *) request;
-		PlannerInfo *root = simplify->root;
 
-		if (root && root->parse && root->glob->parallelModeOK &&
-			may_be_temporary(root, linitial(simplify->fcall->args)))
-			root->glob->parallelModeOK = false;
 		PG_RETURN_POINTER(simplify_probe(simplify->fcall));
 	}
 
