@@ -1,4 +1,4 @@
--- BloomScan changes no row, order or error.  Each query runs with it and without.
+-- BloomScan changes no plan, row, order or error.  Each query runs with it and without.
 \pset format unaligned
 \pset tuples_only on
 SET client_min_messages = warning;
@@ -70,6 +70,24 @@ BEGIN
   END;
 END $$;
 
+-- The plan, with its costs.
+CREATE FUNCTION explained(query text, scan boolean) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+  line text;
+  plan text := '';
+BEGIN
+  PERFORM set_config('pg_bloom.enable_scan', scan::text, true);
+  FOR line IN EXECUTE 'EXPLAIN ' || query LOOP
+    EXIT WHEN line = 'JIT:';
+    plan := plan || line || E'\n';
+  END LOOP;
+  RETURN plan;
+END $$;
+
+CREATE FUNCTION same_plan(query text) RETURNS boolean
+  RETURN replace(explained(query, true), 'Custom Scan (BloomScan)', 'Seq Scan')
+         = explained(query, false);
+
 -- Returns the scan in the plan, and what both runs gave.
 CREATE FUNCTION compare(query text, moves int[] DEFAULT NULL) RETURNS text
 LANGUAGE plpgsql AS $$
@@ -77,11 +95,11 @@ DECLARE
   without text[] := outcome(query, false, moves);
   result text[] := outcome(query, true, moves);
   ending text := result[cardinality(result)];
-  plan text;
+  plan text := explained(query, true);
 BEGIN
-  EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
   RETURN CASE WHEN plan ~ 'BloomScan' THEN 'BloomScan: ' ELSE 'stays out: ' END ||
     CASE WHEN result IS DISTINCT FROM without THEN 'MISMATCH in ' || query
+         WHEN NOT same_plan(query) THEN 'ANOTHER PLAN for ' || query
          WHEN ending <> 'UNDO0' THEN 'error ' || ending
          WHEN cardinality(result) > 3 THEN 'rows'
          ELSE 'no rows' END;
@@ -174,6 +192,39 @@ SELECT name, compare(replace(query, 'PROBE', $$stored('k', 50) @> k$$)) FROM (VA
       SELECT id FROM d WHERE id = 1 UNION ALL SELECT id FROM parted WHERE PROBE$$)
 ) cases (name, query);
 
+-- A partition without an index does not cost the others theirs, at any depth.
+CREATE TABLE indexed (id int PRIMARY KEY, k int);
+CREATE TABLE unindexed (id int NOT NULL, k int);
+CREATE TABLE split (LIKE unindexed) PARTITION BY RANGE (id);
+ALTER TABLE split ATTACH PARTITION indexed FOR VALUES FROM (0) TO (60000);
+ALTER TABLE split ATTACH PARTITION unindexed DEFAULT;
+INSERT INTO split SELECT i, i % 1000 FROM generate_series(1, 64000) i;
+CREATE TABLE few (id int) PARTITION BY RANGE (id);
+CREATE TABLE few_1 PARTITION OF few FOR VALUES FROM (0) TO (60000);
+CREATE TABLE few_2 PARTITION OF few DEFAULT;
+INSERT INTO few VALUES (75), (30075), (62075);
+ANALYZE split, few;
+CREATE VIEW joined AS
+SELECT name, compare(query), explained(query, true) ~ 'Index Scan using indexed_pkey' AS by_index
+FROM (VALUES
+  ('join', 'few JOIN split USING (id)'),
+  ('lateral', 'few, LATERAL (SELECT k, few.id + split.id FROM split WHERE id = few.id) s'),
+  ('UNION ALL', 'few JOIN (TABLE indexed UNION ALL TABLE unindexed) u USING (id)'),
+  ('no join', 'split')
+) cases (name, tables),
+format($$SELECT * FROM %s WHERE NOT stored('k', 50) @> k$$, tables) query;
+TABLE joined;
+SET enable_partitionwise_join = on;
+TABLE joined;
+RESET enable_partitionwise_join;
+
+ALTER TABLE split DETACH PARTITION unindexed;
+CREATE TABLE nested PARTITION OF split DEFAULT PARTITION BY RANGE (id);
+CREATE TABLE nested_rest PARTITION OF nested FOR VALUES FROM (70000) TO (MAXVALUE);
+ALTER TABLE nested ATTACH PARTITION unindexed DEFAULT;
+ANALYZE split;
+TABLE joined;
+
 -- Row security.
 CREATE ROLE regress_bloom_reader;
 GRANT USAGE ON SCHEMA scan TO regress_bloom_reader;
@@ -260,7 +311,7 @@ BEGIN
   plan := plan_of('CREATE TABLE got AS ' || query);
   same := (TABLE wanted) = (TABLE got);
   DROP TABLE wanted, got;
-  RETURN concat_ws(' ', same, plan @? '$.**."Workers Launched" ? (@ > 0)',
+  RETURN concat_ws(' ', same AND same_plan(query), plan @? '$.**."Workers Launched" ? (@ > 0)',
     plan @? '$.** ? (@."Custom Plan Provider" == "BloomScan" && @."Parallel Aware" == true)');
 END $$;
 SELECT compare_parallel('SELECT array_agg(id ORDER BY id) FROM ' || query) FROM (VALUES

@@ -70,6 +70,8 @@ bloom_match_probe(Node *clause, BloomProbe *probe, bool is_join)
 	arguments = probe_arguments(clause, &probe->form);
 	if (arguments == NIL)
 		return false;
+	Assert(probe->form == BLOOM_KEY_FIELDS ? list_length(arguments) >= 2
+										   : list_length(arguments) == 2);
 	probe->filter = linitial(arguments);
 	probe->keys = list_copy_tail(arguments, 1);
 	probe->if_absent = negated ? BLOOM_VERDICT_TRUE : on_failure;

@@ -36,6 +36,8 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tli
 {
 	CustomScan *plan = makeNode(CustomScan);
 
+	Assert(rel->rtekind == RTE_RELATION && children == NIL);
+
 	plan->scan.plan.targetlist = tlist;
 	plan->scan.plan.qual = extract_actual_clauses(clauses, false);
 	plan->scan.scanrelid = rel->relid;
@@ -60,6 +62,8 @@ scan_path_like(const Path *seq_scan)
 {
 	CustomPath *custom = makeNode(CustomPath);
 
+	Assert(is_plain_seq_scan(seq_scan));
+
 	custom->path = *seq_scan;
 	NodeSetTag(custom, T_CustomPath);
 	custom->path.pathtype = T_CustomScan;
@@ -77,6 +81,62 @@ replace_seq_scans(List *paths)
 	{
 		if (is_plain_seq_scan(lfirst(cell)))
 			lfirst(cell) = scan_path_like(lfirst(cell));
+	}
+}
+
+/* A copy of the path with Seq Scans for its BloomScans, or the path if it has none. */
+static Path *
+with_seq_scans(Path *path)
+{
+	if (IsA(path, CustomPath) && ((CustomPath *) path)->methods == &path_methods)
+	{
+		Path *seq_scan = makeNode(Path);
+
+		*seq_scan = *path;
+		NodeSetTag(seq_scan, T_Path);
+		seq_scan->pathtype = T_SeqScan;
+		return seq_scan;
+	}
+
+	if (IsA(path, AppendPath))
+	{
+		AppendPath *append = makeNode(AppendPath);
+		bool changed = false;
+		ListCell *cell;
+
+		*append = *(AppendPath *) path;
+		append->subpaths = list_copy(append->subpaths);
+		foreach(cell, append->subpaths)
+		{
+			Path *branch = with_seq_scans(lfirst(cell));
+
+			changed |= branch != lfirst(cell);
+			lfirst(cell) = branch;
+		}
+		if (changed)
+			return &append->path;
+	}
+	return path;
+}
+
+/*
+ * To use one partition's index in a nested loop, the planner must push the join
+ * clause into the scans of all the others, and it cannot do that to a custom path.
+ * So each path with a BloomScan is followed by the same with Seq Scans.  Of two
+ * paths that cost the same, the planner otherwise takes the first.
+ */
+static void
+keep_seq_scans(RelOptInfo *child)
+{
+	Assert(child->reloptkind == RELOPT_OTHER_MEMBER_REL);
+
+	for (int i = list_length(child->pathlist) - 1; i >= 0; i--)
+	{
+		Path *path = list_nth(child->pathlist, i);
+		Path *plain = with_seq_scans(path);
+
+		if (plain != path)
+			child->pathlist = list_insert_nth(child->pathlist, i + 1, plain);
 	}
 }
 
@@ -153,6 +213,10 @@ offer_scan(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
 		replace_seq_scans(rel->pathlist);
 		replace_seq_scans(rel->partial_pathlist);
 	}
+
+	/* A partition that has partitions of its own gets its BloomScans from them. */
+	if (bloom_enable_scan && rel->reloptkind == RELOPT_OTHER_MEMBER_REL)
+		keep_seq_scans(rel);
 }
 
 /* Whether the join's one clause probes an outer filter with the inner table's key. */
@@ -164,7 +228,7 @@ joins_by_probe(PlannerInfo *root, List *clauses, RelOptInfo *outer, RelOptInfo *
 	return list_length(clauses) == 1 &&
 		   bloom_match_probe((Node *) linitial_node(RestrictInfo, clauses)->clause,
 							 &probe, true) &&
-		   ((Var *) probe.filter)->varno == (int) outer->relid &&
+		   castNode(Var, probe.filter)->varno == (int) outer->relid &&
 		   bms_equal(pull_varnos(root, (Node *) probe.keys), inner->relids);
 }
 
@@ -202,6 +266,7 @@ offer_inner_scan(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer,
 			loop->innerjoinpath->parent == inner &&
 			is_plain_seq_scan(loop->innerjoinpath))
 		{
+			Assert(loop->outerjoinpath->parent == outer);
 			loop->innerjoinpath = scan_path_like(loop->innerjoinpath);
 			loop->innerjoinpath->param_info = parameters;
 			loop->joinrestrictinfo = NIL;
