@@ -16,6 +16,18 @@ CREATE OPERATOR === (LEFTARG = int, RIGHTARG = int, FUNCTION = int4eq,
 SELECT count(*) FROM t WHERE 1 === k;
 DROP OPERATOR === (int, int);
 
+-- The support function on a function that has no filter.
+CREATE FUNCTION is_odd(k int) RETURNS boolean LANGUAGE plpgsql
+	SUPPORT bloom_contains_support AS 'BEGIN RETURN k % 2 = 1; END';
+SELECT count(*) FROM t WHERE is_odd(k);
+DROP FUNCTION is_odd;
+
+-- An aggregate with our name and transition function, and a result of its own.
+CREATE AGGREGATE bloom_agg(record)
+	(STYPE = internal, SFUNC = bloom_agg_transfn, FINALFUNC = bloom_agg_serialfn);
+SELECT length(bloom_agg((k, s))) = length(bloom_agg(coalesce((k, s)))) FROM t WHERE k = 3999;
+DROP AGGREGATE bloom_agg(record);
+
 -- The table functions call no overload, however well it fits.
 CREATE FUNCTION bloom_contains_fields(bloom, int) RETURNS boolean LANGUAGE sql RETURN false;
 CREATE FUNCTION bloom_duplicates_agg_fields(float8, float8, float8, int) RETURNS bloom

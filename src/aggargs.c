@@ -130,9 +130,9 @@ aggref_arguments(Aggref *call, Plan **plan)
 	return arguments;
 }
 
-/* One of an aggregate's functions, by its column in pg_aggregate. */
-static Oid
-component(Oid aggregate, AttrNumber column)
+/* One of an aggregate's functions, by its column in pg_aggregate, or InvalidOid. */
+Oid
+bloom_aggregate_component(Oid aggregate, AttrNumber column)
 {
 	return GetSysCacheOid1(AGGFNOID, column, ObjectIdGetDatum(aggregate));
 }
@@ -153,7 +153,8 @@ current_window_function(WindowAggState *window, Oid finalfn)
 	{
 		WindowFuncExprState *call = lfirst_node(WindowFuncExprState, cell);
 
-		if (component(call->wfunc->winfnoid, Anum_pg_aggregate_aggfinalfn) == finalfn &&
+		if (bloom_aggregate_component(call->wfunc->winfnoid,
+									  Anum_pg_aggregate_aggfinalfn) == finalfn &&
 			results[call->wfuncno] == 0 &&
 			(first == NULL || call->wfuncno < first->wfuncno))
 			first = call;
@@ -215,7 +216,7 @@ bloom_aggregate_arguments(FunctionCallInfo final_call, Oid *function)
 	}
 
 	/* What the arguments of any other transition function mean, we cannot know. */
-	transfn = component(aggregate, Anum_pg_aggregate_aggtransfn);
+	transfn = bloom_aggregate_component(aggregate, Anum_pg_aggregate_aggtransfn);
 	if (!is_our_transition_function(transfn))
 		return NIL;
 	*function = transfn;

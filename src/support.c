@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
@@ -19,8 +18,8 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
-#include "utils/syscache.h"
 
+#include "aggargs.h"
 #include "filter.h"
 #include "probe.h"
 #include "stored.h"
@@ -31,6 +30,7 @@
 
 typedef struct AggregateFamily
 {
+	PlannerInfo *root;
 	Oid transfn;
 	double default_fpp;
 } AggregateFamily;
@@ -44,6 +44,7 @@ probe_selectivity(PlannerInfo *root, List *arguments, int varRelid)
 	bool is_guess;
 	double present;
 
+	Assert(list_length(arguments) >= 2);
 	if (!IsA(filter, Const))
 		return DEFAULT_SELECTIVITY;
 	if (((Const *) filter)->constisnull)
@@ -113,7 +114,7 @@ any_collation(List *fields)
 }
 
 static FuncExpr *
-simplify_probe(FuncExpr *call)
+simplify_probe(PlannerInfo *root, FuncExpr *call)
 {
 	List *fields = row_fields(lsecond(call->args));
 	Oid twin = fields ? bloom_probe_twin(get_func_name(call->funcid),
@@ -121,23 +122,27 @@ simplify_probe(FuncExpr *call)
 										 getBaseType(exprType(linitial(call->args))))
 					  : InvalidOid;
 
-	if (!OidIsValid(twin))
+	if (!OidIsValid(twin) || !bloom_twin_may_stand_in(root, call->funcid, twin))
 		return NULL;
 	return makeFuncExpr(twin, BOOLOID, lcons(linitial(call->args), list_copy(fields)),
 						InvalidOid, any_collation(fields), COERCE_EXPLICIT_CALL);
 }
 
+/* Someone may have made it the support function of one with other arguments. */
 PG_FUNCTION_INFO_V1(bloom_contains_support);
 Datum
 bloom_contains_support(PG_FUNCTION_ARGS)
 {
 	Node *request = (Node *) PG_GETARG_POINTER(0);
+	BloomKeyForm form;
 
 	if (IsA(request, SupportRequestSimplify))
 	{
 		SupportRequestSimplify *simplify = (SupportRequestSimplify *) request;
 
-		PG_RETURN_POINTER(simplify_probe(simplify->fcall));
+		if (bloom_is_probe_function(simplify->fcall->funcid, &form) &&
+			form == BLOOM_KEY_VALUE)
+			PG_RETURN_POINTER(simplify_probe(simplify->root, simplify->fcall));
 	}
 
 	if (IsA(request, SupportRequestSelectivity))
@@ -145,14 +150,24 @@ bloom_contains_support(PG_FUNCTION_ARGS)
 		SupportRequestSelectivity *estimate = (SupportRequestSelectivity *) request;
 
 		estimate->selectivity =
-			probe_selectivity(estimate->root, estimate->args, estimate->varRelid);
+			bloom_is_probe_function(estimate->funcid, &form)
+				? probe_selectivity(estimate->root, estimate->args, estimate->varRelid)
+				: DEFAULT_SELECTIVITY;
 		PG_RETURN_POINTER(estimate);
 	}
 	PG_RETURN_POINTER(NULL);
 }
 
+/* An aggregate of someone else's may have our name and transition function. */
+static bool
+have_same_final_function(Oid aggregate, Oid twin)
+{
+	return bloom_aggregate_component(aggregate, Anum_pg_aggregate_aggfinalfn) ==
+		   bloom_aggregate_component(twin, Anum_pg_aggregate_aggfinalfn);
+}
+
 static void
-simplify_aggregate(Aggref *call, double default_fpp)
+simplify_aggregate(Aggref *call, const AggregateFamily *family)
 {
 	List *fields = row_fields((Node *) linitial_node(TargetEntry, call->args)->expr);
 	Oid twin = fields ? bloom_aggregate_twin(get_func_name(call->aggfnoid),
@@ -161,17 +176,21 @@ simplify_aggregate(Aggref *call, double default_fpp)
 	List *arguments = NIL;
 	ListCell *cell;
 
-	if (!OidIsValid(twin) || call->aggorder || call->aggdistinct)
+	if (!OidIsValid(twin) || call->aggorder || call->aggdistinct ||
+		!have_same_final_function(call->aggfnoid, twin) ||
+		!bloom_twin_may_stand_in(family->root, call->aggfnoid, twin))
 		return;
+	Assert(call->aggsplit == AGGSPLIT_SIMPLE);
 
 	for_each_from(cell, call->args, 1)
 		arguments = lappend(arguments, lfirst_node(TargetEntry, cell)->expr);
 	if (arguments == NIL)
-		arguments =
-			list_make1(makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8),
-								 Float8GetDatum(default_fpp), false, FLOAT8PASSBYVAL));
+		arguments = list_make1(makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8),
+										 Float8GetDatum(family->default_fpp), false,
+										 FLOAT8PASSBYVAL));
 	while (list_length(arguments) < BLOOM_TWIN_OPTIONS)
 		arguments = lappend(arguments, makeNullConst(FLOAT8OID, -1, InvalidOid));
+	Assert(list_length(arguments) == BLOOM_TWIN_OPTIONS);
 	arguments = list_concat(arguments, fields);
 
 	call->aggfnoid = twin;
@@ -195,10 +214,9 @@ simplify_aggregates(Node *node, AggregateFamily *family)
 	if (!IsA(node, Aggref))
 		return expression_tree_walker(node, simplify_aggregates, family);
 
-	if (GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggtransfn,
-						ObjectIdGetDatum(((Aggref *) node)->aggfnoid)) ==
-		family->transfn)
-		simplify_aggregate((Aggref *) node, family->default_fpp);
+	if (bloom_aggregate_component(((Aggref *) node)->aggfnoid,
+								  Anum_pg_aggregate_aggtransfn) == family->transfn)
+		simplify_aggregate((Aggref *) node, family);
 	return false;
 }
 
@@ -234,7 +252,7 @@ support_transfn(FunctionCallInfo fcinfo, double default_fpp)
 
 	if (IsA(request, SupportRequestCost) && request->root != NULL)
 	{
-		AggregateFamily family = {request->funcid, default_fpp};
+		AggregateFamily family = {request->root, request->funcid, default_fpp};
 		Query *query = request->root->parse;
 
 		if (query->hasAggs && !query->hasWindowFuncs && !query->hasTargetSRFs &&
