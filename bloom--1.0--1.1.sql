@@ -1,2 +1,44 @@
 -- pg_bloom extension, from 1.0 to 1.1
 \echo Use "ALTER EXTENSION pg_bloom UPDATE" to load this file. \quit
+
+--
+-- The table functions get more arguments, all with defaults.
+--
+-- No command adds an argument.  Dropping a function would lose its grants, and fail
+-- if a view calls it.  So each function keeps its row in pg_proc, and takes the
+-- arguments of a template.  The new types and defaults are built in, so there is
+-- no dependency to record, and the server fills in the defaults of stored calls.
+--
+
+CREATE FUNCTION bloom_insert_new_template(
+	target regclass, source regclass, key_columns text[],
+	nulls_distinct boolean DEFAULT true, ignore_columns text[] DEFAULT '{}'
+) RETURNS bigint
+	AS 'MODULE_PATHNAME', 'bloom_insert_new' LANGUAGE C;
+
+CREATE FUNCTION bloom_delete_duplicates_template(
+	tbl regclass, key_columns text[],
+	keep_lowest text DEFAULT NULL, keep_highest text DEFAULT NULL,
+	dry_run boolean DEFAULT false,
+	nulls_distinct boolean DEFAULT true, foreign_keys text DEFAULT 'refuse'
+) RETURNS bigint
+	AS 'MODULE_PATHNAME', 'bloom_delete_duplicates' LANGUAGE C;
+
+UPDATE pg_catalog.pg_proc existing
+SET pronargs = template.pronargs,
+	pronargdefaults = template.pronargdefaults,
+	proargtypes = template.proargtypes,
+	proargnames = template.proargnames,
+	proargdefaults = template.proargdefaults
+FROM pg_catalog.pg_proc template, (VALUES
+	('bloom_insert_new(regclass, regclass, text[])'::regprocedure,
+	 'bloom_insert_new_template(regclass, regclass, text[], boolean, text[])'::regprocedure),
+	('bloom_delete_duplicates(regclass, text[], text, text, boolean)'::regprocedure,
+	 'bloom_delete_duplicates_template(regclass, text[], text, text, boolean, boolean, text)'::regprocedure)
+) signatures (existing, template)
+WHERE existing.oid OPERATOR(pg_catalog.=) signatures.existing
+	AND template.oid OPERATOR(pg_catalog.=) signatures.template;
+
+DROP FUNCTION
+	bloom_insert_new_template(regclass, regclass, text[], boolean, text[]),
+	bloom_delete_duplicates_template(regclass, text[], text, text, boolean, boolean, text);

@@ -48,40 +48,51 @@ BEGIN
   EXECUTE format('ANALYZE %s', tbl);
 END $$;
 
+-- What DISTINCT ON takes to leave one row for each key.
+CREATE FUNCTION distinct_on(key text, nulls_distinct boolean) RETURNS text
+RETURN CASE WHEN nulls_distinct THEN format('%s, sign(num_nulls(%1$s)) * id', key) ELSE key END;
+
 -- Loads source into target and undoes it.  Returns the plan that ran.
-CREATE FUNCTION check_insert(key text) RETURNS text LANGUAGE plpgsql AS $$
+CREATE FUNCTION check_insert(key text, nulls_distinct boolean DEFAULT true) RETURNS text
+LANGUAGE plpgsql AS $$
 DECLARE
   before bigint := probes();
+  columns text[] := string_to_array(key, ',');
   inserted bigint;
+  again bigint := 0;
 BEGIN
   CREATE TABLE stored (LIKE target);
   INSERT INTO stored SELECT * FROM source;
   EXECUTE format('CREATE TABLE wanted AS SELECT * FROM (
     SELECT DISTINCT ON (%s) * FROM (TABLE target UNION ALL TABLE stored) r ORDER BY %1$s, id
-    ) r WHERE id > 0', key);
-  inserted := bloom_insert_new('target', 'source', string_to_array(key, ','));
+    ) r WHERE id > 0', distinct_on(key, nulls_distinct));
+  inserted := bloom_insert_new('target', 'source', columns, nulls_distinct);
   ASSERT inserted = (SELECT count(*) FROM wanted), 'wrong count';
   ASSERT inserted = 0 OR same('SELECT t::text FROM target t WHERE id > 0',
                               'SELECT w::text FROM wanted w'), 'wrong rows';
-  ASSERT bloom_insert_new('target', 'source', string_to_array(key, ',')) = 0, 'second run';
+  IF nulls_distinct THEN
+    EXECUTE format('SELECT count(*) FROM stored WHERE num_nulls(%s) > 0', key) INTO again;
+  END IF;
+  ASSERT bloom_insert_new('target', 'source', columns, nulls_distinct) = again, 'second run';
   RAISE SQLSTATE 'UNDO0';
 EXCEPTION WHEN SQLSTATE 'UNDO0' THEN
   RETURN CASE WHEN probes() > before THEN 'filter' ELSE 'plain' END;
 END $$;
 
-CREATE FUNCTION check_delete(key text, lowest text, highest text) RETURNS text
-LANGUAGE plpgsql AS $$
+CREATE FUNCTION check_delete(key text, lowest text, highest text, nulls_distinct boolean)
+RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
   before bigint := probes();
   columns text[] := string_to_array(key, ',');
   surplus bigint;
 BEGIN
   EXECUTE format('CREATE TABLE wanted AS SELECT DISTINCT ON (%s) id FROM target
-    ORDER BY %1$s, %s NULLS LAST, id', key, coalesce(lowest, highest || ' DESC', 'id'));
+    ORDER BY %1$s, %s NULLS LAST, id',
+    distinct_on(key, nulls_distinct), coalesce(lowest, highest || ' DESC', 'id'));
   surplus := (SELECT count(*) FROM target) - (SELECT count(*) FROM wanted);
   ASSERT surplus > 0, 'nothing to test';
-  ASSERT bloom_delete_duplicates('target', columns, lowest, highest, true) = surplus;
-  ASSERT bloom_delete_duplicates('target', columns, lowest, highest) = surplus;
+  ASSERT bloom_delete_duplicates('target', columns, lowest, highest, true, nulls_distinct) = surplus;
+  ASSERT bloom_delete_duplicates('target', columns, lowest, highest, false, nulls_distinct) = surplus;
   ASSERT same('SELECT id FROM target', 'TABLE wanted'), 'wrong rows';
   RAISE SQLSTATE 'UNDO0';
 EXCEPTION WHEN SQLSTATE 'UNDO0' THEN
@@ -120,12 +131,13 @@ BEGIN
   CALL fill('target', stored, expr, -1200, 1200, 1000);
   CALL fill('source', given, expr, 1, 200, 1500);
   SET LOCAL cpu_tuple_cost = 0.01;
-  result := concat_ws(' ', 'insert', check_insert('k'), check_insert('j,k'));
+  result := concat_ws(' ', 'insert', check_insert('k', true), check_insert('j,k', false));
   SET LOCAL cpu_tuple_cost = 5;
-  result := concat_ws(' ', result, check_insert('k'), check_insert('j,k'));
+  result := concat_ws(' ', result, check_insert('k', false), check_insert('j,k', true));
   SET LOCAL cpu_tuple_cost = 0.01;
-  result := concat_ws(' ', result || ', delete', check_delete('k', NULL, 'j'),
-                      check_delete('k,j', NULL, NULL), check_delete('j', 'k', NULL));
+  result := concat_ws(' ', result || ', delete', check_delete('k', NULL, 'j', true),
+    check_delete('k,j', NULL, NULL, true), check_delete('k,j', NULL, NULL, false),
+    check_delete('j', 'k', NULL, false));
   ASSERT NOT queries OR check_queries();
   DROP TABLE target, source;
   RETURN result;
@@ -172,7 +184,7 @@ SELECT stored, check_type(stored, given, expr, stored !~ 'money|bit|some_mood') 
 
 -- At the usual costs, a large target gets a filter, unless an index is better or
 -- the batch is as large.
-CALL fill('target', 'int', 'i', -70000, 70000, 200000);
+CALL fill('target', 'int', 'i', -140000, 140000, 200000);
 CALL fill('source', 'int', 'i', 1, 20, 200000);
 SELECT check_insert('k');
 CREATE INDEX target_k ON target (k);
@@ -205,7 +217,7 @@ SET work_mem = '64kB';
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
 SET min_parallel_table_scan_size = 0;
-SELECT check_insert('k,j'), check_delete('k', 'j', NULL);
+SELECT d, check_insert('k,j', d), check_delete('k', 'j', NULL, d) FROM unnest('{t,f}'::boolean[]) d;
 RESET work_mem;
 DROP TABLE target, source, whole;
 

@@ -28,6 +28,34 @@ SET ROLE regress_bloom_loader;
 SELECT bloom_insert_new('target', 'source', '{k}');
 RESET ROLE;
 
+-- Only a role that could block writers with LOCK TABLE does so here.
+CREATE VIEW locks AS SELECT locktype, mode FROM pg_locks
+WHERE 'target'::regclass IN (relation, objid) AND pid = pg_backend_pid()
+  AND mode <> 'AccessShareLock' ORDER BY 1, 2;
+SELECT CASE WHEN current_setting('server_version_num')::int >= 170000
+  THEN 'MAINTAIN' ELSE 'TRUNCATE' END AS maintain \gset
+CREATE FUNCTION locks_with(privileges text) RETURNS SETOF locks LANGUAGE plpgsql AS $$
+BEGIN
+  REVOKE DELETE ON target FROM regress_bloom_loader;
+  EXECUTE format('GRANT %s ON target TO regress_bloom_loader', privileges);
+  SET LOCAL ROLE regress_bloom_loader;
+  PERFORM bloom_insert_new('target', 'source', '{k}');
+  RESET ROLE;
+  RETURN QUERY TABLE locks;
+END $$;
+BEGIN;
+SELECT locks_with('INSERT, UPDATE (k)');
+ROLLBACK AND CHAIN;
+SELECT locks_with('UPDATE');
+ROLLBACK AND CHAIN;
+SELECT locks_with('DELETE');
+ROLLBACK AND CHAIN;
+SELECT locks_with('TRUNCATE');
+ROLLBACK AND CHAIN;
+SELECT locks_with(:'maintain');
+ROLLBACK;
+DROP VIEW locks CASCADE;
+
 -- Hidden rows are not read, matched or deleted.
 GRANT SELECT ON target TO regress_bloom_loader;
 ALTER TABLE target ENABLE ROW LEVEL SECURITY;
@@ -68,6 +96,12 @@ ANALYZE batch, bloom_surplus;
 SELECT array_agg(attname::text) AS key FROM pg_attribute
 WHERE attrelid = 'batch'::regclass AND attnum > 0 \gset
 
+-- A cleanup has to check these references, all to rows that it keeps.
+ALTER TABLE bloom_surplus ADD "v.id" serial UNIQUE;
+CREATE TABLE bloom_referenced ("v.id" int REFERENCES bloom_surplus ("v.id"));
+INSERT INTO bloom_referenced VALUES (1), (3);
+ALTER TABLE batch ADD "v.id" int;
+
 -- Whatever is looked up by an unqualified name now fails.
 CREATE SCHEMA trap;
 CREATE FUNCTION trap.spring(anyelement, anyelement) RETURNS boolean LANGUAGE plpgsql
@@ -93,6 +127,8 @@ SELECT 1 = 1;
 
 BEGIN;
 SELECT public.bloom_insert_new(:'target', :'source', :'key');
+ROLLBACK AND CHAIN;
+SELECT public.bloom_insert_new(:'target', :'source', :'key', nulls_distinct => false);
 ROLLBACK AND CHAIN;
 -- The plan with a filter.
 SET LOCAL cpu_tuple_cost = 5;

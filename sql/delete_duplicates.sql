@@ -14,16 +14,21 @@ CREATE VIEW kept AS SELECT array_agg(id ORDER BY id) FROM t;
 SELECT bloom_delete_duplicates('t', '{k}', dry_run => true);
 TABLE kept;
 
+-- A key with a NULL in any column matches nothing, unless NULLs are not distinct.
+SELECT key, bloom_delete_duplicates('t', key, dry_run => true),
+       bloom_delete_duplicates('t', key, dry_run => true, nulls_distinct => false)
+FROM (VALUES ('{k}'::text[]), ('{k,rank}')) keys (key);
+
 -- The first row stays.  Given a column, NULL loses and the first wins a tie.
 BEGIN;
 SELECT bloom_delete_duplicates('t', '{k}');
 SELECT bloom_delete_duplicates('t', '{k}');
 TABLE kept;
 ROLLBACK AND CHAIN;
-SELECT bloom_delete_duplicates('t', '{k}', keep_lowest => 'rank');
+SELECT bloom_delete_duplicates('t', '{k}', keep_lowest => 'rank', nulls_distinct => false);
 TABLE kept;
 ROLLBACK AND CHAIN;
-SELECT bloom_delete_duplicates('t', '{k}', keep_highest => 'rank');
+SELECT bloom_delete_duplicates('t', '{K}', keep_highest => 'Rank', nulls_distinct => false);
 TABLE kept;
 ROLLBACK AND CHAIN;
 SELECT bloom_delete_duplicates('t', '{k,rank}');
@@ -58,13 +63,24 @@ CREATE TEMP TABLE mail (address text, k text GENERATED ALWAYS AS (lower(address)
 INSERT INTO mail VALUES ('A'), ('a'), ('b');
 SELECT bloom_delete_duplicates('mail', '{k}');
 
--- All or nothing.
-CREATE UNIQUE INDEX ON t (id);
-CREATE TABLE referring (id int CONSTRAINT refers REFERENCES t (id));
-INSERT INTO referring VALUES (9);
-SELECT bloom_delete_duplicates('t', '{k}');
-TABLE kept;
-DROP TABLE referring;
+-- A composite value or an array is not NULL, whatever it holds.
+CREATE TYPE two_ints AS (a int, b int);
+CREATE TABLE nested (pair two_ints, list int[]);
+INSERT INTO nested SELECT v.* FROM generate_series(1, 2),
+  (VALUES ('(,)'::two_ints, '{NULL}'::int[]), ('(1,)', '{}'), (NULL, NULL)) v;
+SELECT bloom_delete_duplicates('nested', '{pair,list}');
+TABLE nested;
+DROP TABLE nested;
+DROP TYPE two_ints;
+
+-- Without either function of the filter, every row gets the real check.
+BEGIN;
+ALTER FUNCTION bloom_contains_fields RENAME TO hidden;
+SELECT bloom_delete_duplicates('t', '{k}', dry_run => true);
+ROLLBACK AND CHAIN;
+ALTER AGGREGATE bloom_duplicates_agg_fields(float8, float8, float8, VARIADIC "any") RENAME TO hidden;
+SELECT bloom_delete_duplicates('t', '{k}', dry_run => true);
+ROLLBACK;
 
 -- Bad arguments.
 SELECT bloom_delete_duplicates(NULL, '{k}');
@@ -76,6 +92,9 @@ SELECT bloom_delete_duplicates('t', '{k}', keep_lowest => 'nope');
 SELECT bloom_delete_duplicates('t', '{k}', keep_highest => 'doc');
 SELECT bloom_delete_duplicates('t', '{k}', keep_lowest => 'id', keep_highest => 'id');
 SELECT bloom_delete_duplicates('t', '{k}', dry_run => NULL);
+SELECT bloom_delete_duplicates('t', '{k}', nulls_distinct => NULL);
+SELECT bloom_delete_duplicates('t', '{k}', foreign_keys => NULL);
+SELECT bloom_delete_duplicates('t', '{k}', foreign_keys => 'ignore', dry_run => true);
 SELECT bloom_delete_duplicates('kept', '{array_agg}');
 TABLE kept;
 

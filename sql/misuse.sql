@@ -63,7 +63,7 @@ SELECT current_setting('server_version_num')::int >= 180000 AS has_not_valid \gs
 \if :has_not_valid
 ALTER TABLE target ADD NOT NULL k NOT VALID;
 \endif
-SELECT bloom_insert_new('target', 'source', '{k}');
+SELECT bloom_insert_new('target', 'source', '{k}', nulls_distinct => false);
 
 -- Equal filters group together, however they are stored.
 CREATE TEMP TABLE staged AS SELECT bloom_agg(n, 1e-6, 100000) AS f FROM generate_series(1, 10) n;

@@ -10,11 +10,15 @@
 
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
+#include "executor/tstoreReceiver.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "parser/parse_agg.h"
+#include "parser/parse_coerce.h"
 #include "parser/parse_expr.h"
 #include "parser/parser.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
@@ -34,12 +38,18 @@ bloom_probe_sql(BloomTable *table, const char *aggregate, const char *filter_key
 	if (!table->can_filter)
 		return "true";
 
+	/* A caller who may not execute the two functions does without a filter. */
 	table->build.function = bloom_aggregate_twin(aggregate, table->extension_schema);
+	if (!OidIsValid(table->build.function))
+		return "true";
+	table->probe.function = bloom_probe_twin("bloom_contains", table->extension_schema,
+											 get_func_rettype(table->build.function));
+	if (!OidIsValid(table->probe.function))
+		return "true";
+
 	table->build.arguments = psprintf(
 		"%g::pg_catalog.float8, NULL::pg_catalog.float8, %lld::pg_catalog.float8, %s",
 		BLOOM_DUPLICATES_FPP, maintenance_work_mem * 1024LL, filter_key);
-	table->probe.function = bloom_probe_twin("bloom_contains", table->extension_schema,
-											 get_func_rettype(table->build.function));
 	table->probe.arguments = psprintf("(SELECT $2 FROM %s), %s", filter_from,
 									  bloom_column_list("t.", table->key));
 	return "$1 IS NOT FALSE";
@@ -60,16 +70,55 @@ parse_arguments(ParseState *pstate, const char *sql)
 	return arguments;
 }
 
+/*
+ * The source's column as the target would store it.  SQL has no way to write
+ * that: CAST would cut a string that is too long.
+ */
+static Node *
+key_as_stored(ParseState *pstate, Form_pg_attribute source, Form_pg_attribute column)
+{
+	ColumnRef *name = makeNode(ColumnRef);
+	CollateExpr *collate;
+	Node *given;
+	Node *stored;
+
+	name->fields = list_make2(makeString("s"), makeString(NameStr(source->attname)));
+	name->location = -1;
+	given = transformExpr(pstate, (Node *) name, pstate->p_expr_kind);
+	stored = coerce_to_target_type(pstate, given, exprType(given), column->atttypid,
+								   column->atttypmod, COERCION_ASSIGNMENT,
+								   COERCE_IMPLICIT_CAST, -1);
+	if (stored == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+			errmsg(
+				"column \"%s\" is of type %s in the target but of type %s in the source",
+				NameStr(column->attname), format_type_be(column->atttypid),
+				format_type_be(exprType(given))),
+			errhint("Load through a view that casts the column."));
+	if (!OidIsValid(column->attcollation))
+		return stored;
+
+	collate = makeNode(CollateExpr);
+	collate->arg = (Expr *) stored;
+	collate->collOid = column->attcollation;
+	collate->location = -1;
+	return (Node *) collate;
+}
+
 /* $1 is the probe, $2 the aggregate inside it, and the rest are the source's key. */
 static Node *
 fill_parameter(ParseState *pstate, ParamRef *ref)
 {
 	BloomTable *table = pstate->p_ref_hook_state;
+	int key_index = ref->number - BLOOM_FIRST_KEY_PARAMETER;
 	Aggref *build;
 
-	if (ref->number >= BLOOM_FIRST_KEY_PARAMETER)
-		return table->source_key(
-			pstate, list_nth(table->key, ref->number - BLOOM_FIRST_KEY_PARAMETER));
+	if (key_index >= 0)
+		return key_as_stored(pstate, list_nth(table->source_key, key_index),
+							 list_nth(table->key, key_index));
+
+	Assert(OidIsValid(table->probe.function) && OidIsValid(table->build.function));
 	if (ref->number == 1)
 		return (Node *) makeFuncExpr(table->probe.function, BOOLOID,
 									 parse_arguments(pstate, table->probe.arguments),
@@ -145,4 +194,31 @@ bloom_run(BloomStatement statement, DestReceiver *dest)
 		elog(ERROR, "SPI_execute_plan_extended failed: %s",
 			 SPI_result_code_string(status));
 	return SPI_processed;
+}
+
+/*
+ * Runs a query with these columns, and keeps its rows.  Later statements can read
+ * them as a table of that name.
+ */
+Tuplestorestate *
+bloom_run_into(BloomStatement statement, const char *name, TupleDesc columns)
+{
+	EphemeralNamedRelation table = palloc0(sizeof(EphemeralNamedRelationData));
+	Tuplestorestate *rows = tuplestore_begin_heap(false, false, work_mem);
+	DestReceiver *dest = CreateDestReceiver(DestTuplestore);
+	int status;
+
+	SetTuplestoreDestReceiverParams(dest, rows, CurrentMemoryContext, false, NULL,
+									NULL);
+	(void) bloom_run(statement, dest);
+
+	table->md.name = pstrdup(name);
+	table->md.enrtype = ENR_NAMED_TUPLESTORE;
+	table->md.enrtuples = (double) tuplestore_tuple_count(rows);
+	table->md.tupdesc = columns;
+	table->reldata = rows;
+	status = SPI_register_relation(table);
+	if (status < 0)
+		elog(ERROR, "SPI_register_relation failed: %s", SPI_result_code_string(status));
+	return rows;
 }

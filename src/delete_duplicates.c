@@ -2,18 +2,18 @@
  * delete_duplicates.c
  *	  bloom_delete_duplicates(): leaves one row for each key.
  *
- * A SELECT finds the surplus rows, since a DELETE cannot use workers.  One
- * DELETE then removes them by table and ctid, which the lock keeps valid.
+ * It finds the surplus rows, sees to the foreign keys that reference them, and
+ * removes them with one DELETE.
  */
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "catalog/pg_type.h"
-#include "executor/tstoreReceiver.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
 
 #include "dedup.h"
+#include "foreign_keys.h"
+#include "references.h"
+#include "surplus.h"
 
 enum
 {
@@ -21,7 +21,34 @@ enum
 	ARG_KEEP_LOWEST,
 	ARG_KEEP_HIGHEST,
 	ARG_DRY_RUN,
+	ARG_NULLS_DISTINCT,
+	ARG_FOREIGN_KEYS,
 };
+
+/* What to do where a row to delete is referenced. */
+typedef enum ForeignKeyAction
+{
+	FOREIGN_KEYS_REFUSE,
+	FOREIGN_KEYS_CASCADE,
+} ForeignKeyAction;
+
+static ForeignKeyAction
+foreign_key_action(FunctionCallInfo fcinfo)
+{
+	char *name;
+
+	if (!bloom_has_argument(fcinfo, ARG_FOREIGN_KEYS, "foreign_keys"))
+		return FOREIGN_KEYS_REFUSE;
+
+	name = text_to_cstring(PG_GETARG_TEXT_PP(ARG_FOREIGN_KEYS));
+	if (pg_strcasecmp(name, "refuse") == 0)
+		return FOREIGN_KEYS_REFUSE;
+	if (pg_strcasecmp(name, "cascade") == 0)
+		return FOREIGN_KEYS_CASCADE;
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("invalid value for foreign_keys: \"%s\"", name),
+			errhint("Valid values are \"refuse\" and \"cascade\"."));
+}
 
 /* The start of an ORDER BY list that puts the row to keep first. */
 static const char *
@@ -36,55 +63,50 @@ preference_sql(const BloomTable *table, FunctionCallInfo fcinfo)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("keep_lowest and keep_highest cannot both be given"));
 
-	column = bloom_require_sortable(table->relation,
-									text_to_cstring(PG_GETARG_TEXT_PP(
-										highest ? ARG_KEEP_HIGHEST : ARG_KEEP_LOWEST)));
-	return psprintf("t.%s %s NULLS LAST, ", quote_identifier(NameStr(column->attname)),
+	column = bloom_require_column(table->relation,
+								  text_to_cstring(PG_GETARG_TEXT_PP(
+									  highest ? ARG_KEEP_HIGHEST : ARG_KEEP_LOWEST)));
+	bloom_require_sortable(column);
+	return psprintf("%s %s NULLS LAST, ", bloom_column_sql("t.", column),
 					highest ? "DESC" : "ASC");
 }
 
-/* The surplus rows' tables and ctids, in the order that they lie on disk. */
-static Tuplestorestate *
-find_surplus(BloomTable *table, const char *preference)
+static uint64
+delete_surplus(BloomTable *table)
 {
-	Tuplestorestate *surplus = tuplestore_begin_heap(false, false, work_mem);
-	DestReceiver *dest = CreateDestReceiver(DestTuplestore);
-	char *key = bloom_column_list("t.", table->key);
-	char *sql = psprintf(
-		"SELECT rel, tid FROM (SELECT t.tableoid, t.ctid, pg_catalog.row_number()"
-		" OVER (PARTITION BY %s ORDER BY %st.tableoid, t.ctid) FROM %s t WHERE %s"
-		") ranked (rel, tid, n) WHERE n OPERATOR(pg_catalog.>) 1 ORDER BY rel, tid",
-		key, preference, table->name,
-		bloom_probe_sql(table, "bloom_duplicates_agg", key,
-						psprintf("%s t", table->name)));
+	char *sql = psprintf("DELETE FROM %s t USING " BLOOM_SURPLUS_JOIN, table->name);
 
-	SetTuplestoreDestReceiverParams(dest, surplus, CurrentMemoryContext, false, NULL,
-									NULL);
-	(void) bloom_run(bloom_plan(sql, table, NULL), dest);
-	return surplus;
+	return bloom_run(bloom_plan_surplus_fetch(sql, table), None_Receiver);
+}
+
+/*
+ * Deletes where a cascade may come back to the table.  It cannot be deferred and
+ * no one else can write, so counting shows whether it took more than the surplus.
+ */
+static uint64
+delete_surplus_and_no_more(BloomTable *table)
+{
+	int64 before = bloom_count_all_rows(table);
+	uint64 deleted = delete_surplus(table);
+
+	if (bloom_count_all_rows(table) < before - (int64) deleted)
+		ereport(ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
+				errmsg("cascade would delete rows of table \"%s\" that are to be kept",
+					   RelationGetRelationName(table->relation)),
+				errdetail("They reference duplicates, directly or through other rows."),
+				errhint("Point the references at the rows to keep."),
+				errtable(table->relation));
+	return deleted;
 }
 
 static uint64
-delete_surplus(BloomTable *table, Tuplestorestate *surplus)
+delete_minding_references(BloomTable *table, ForeignKeyAction action)
 {
-	/* In disk order, fetching a row costs about as much as scanning six. */
-	static const BloomPlannerSetting in_order = {"random_page_cost", "0.1"};
-	EphemeralNamedRelation rows = palloc0(sizeof(EphemeralNamedRelationData));
-	char *sql = psprintf("DELETE FROM %s t USING bloom_surplus s"
-						 " WHERE t.ctid OPERATOR(pg_catalog.=) s.tid"
-						 " AND t.tableoid OPERATOR(pg_catalog.=) s.rel",
-						 table->name);
-
-	rows->md.name = "bloom_surplus";
-	rows->md.enrtype = ENR_NAMED_TUPLESTORE;
-	rows->md.enrtuples = (double) tuplestore_tuple_count(surplus);
-	rows->md.tupdesc = CreateTemplateTupleDesc(2);
-	TupleDescInitEntry(rows->md.tupdesc, 1, "rel", OIDOID, -1, 0);
-	TupleDescInitEntry(rows->md.tupdesc, 2, "tid", TIDOID, -1, 0);
-	rows->reldata = surplus;
-	SPI_register_relation(rows);
-
-	return bloom_run(bloom_plan(sql, table, &in_order), None_Receiver);
+	if (action == FOREIGN_KEYS_REFUSE)
+		bloom_refuse_references(table);
+	else if (bloom_cascade_may_return(table->members))
+		return delete_surplus_and_no_more(table);
+	return delete_surplus(table);
 }
 
 PG_FUNCTION_INFO_V1(bloom_delete_duplicates);
@@ -92,20 +114,19 @@ Datum
 bloom_delete_duplicates(PG_FUNCTION_ARGS)
 {
 	bool dry_run = PG_GETARG_BOOL(ARG_DRY_RUN);
+	ForeignKeyAction action = foreign_key_action(fcinfo);
 	Tuplestorestate *surplus;
-	const char *preference;
 	BloomTable table;
 	uint64 count;
 
 	SPI_connect();
 	bloom_require_argument(fcinfo, ARG_DRY_RUN, "dry_run");
-	bloom_table_open(&table, fcinfo, ARG_KEY_COLUMNS,
+	bloom_table_open(&table, fcinfo, ARG_KEY_COLUMNS, ARG_NULLS_DISTINCT,
 					 dry_run ? ACL_NO_RIGHTS : ACL_DELETE);
-	preference = preference_sql(&table, fcinfo);
 
-	surplus = find_surplus(&table, preference);
+	surplus = bloom_find_surplus(&table, preference_sql(&table, fcinfo));
 	count = dry_run ? (uint64) tuplestore_tuple_count(surplus)
-					: delete_surplus(&table, surplus);
+					: delete_minding_references(&table, action);
 
 	tuplestore_end(surplus);
 	relation_close(table.relation, NoLock);
