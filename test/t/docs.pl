@@ -75,7 +75,8 @@ for my $path (grep { -e && !$tested_elsewhere{ basename $_ } } 'README.md', glob
 	}
 }
 
-# Each example of dedup.md against plain SQL, on larger tables with NULL keys.
+# Each example of dedup.md against plain SQL, on larger tables with NULL keys,
+# for keys of several types.
 my @dedup = map { $_->{sql} } read_examples('docs/dedup.md');
 
 sub example
@@ -87,24 +88,46 @@ sub example
 	return $found[0];
 }
 
-my $tables = example(qr/CREATE TABLE people/) . q{
-	SELECT FROM setseed(0.5) \gset
-	INSERT INTO people SELECT nullif((random() * 4000)::int / 2, 7), 'old' || i, date '2000-01-01' + i
-	FROM generate_series(1, 3000) i;
-	INSERT INTO batch SELECT nullif((random() * 4000)::int, 7), 'new' || 10000 + i
-	FROM generate_series(1, 1000) i;
-	DELETE FROM batch WHERE name = 'Nameless';
-	INSERT INTO batch VALUES (NULL, 'z1'), (NULL, 'z2');
-};
+# For each type, the key that a number i stands for.  Fields and elements may be NULL.
+my %keys = (
+	text => 'i',
+	pair => 'ROW(nullif(i / 2, 3), nullif(i % 2, 0))::pair',
+	'int[]' => 'array_fill(nullif(i / 3, 5), ARRAY[i % 3])');
+
+# The page's tables, with that type of key.  About one key in 100 is NULL.
+sub tables
+{
+	my ($type) = @_;
+	my $key = "CASE WHEN n % 100 > 0 THEN $keys{$type} END";
+
+	return example(qr/CREATE TABLE people/) . qq{
+		TRUNCATE people, batch;
+		ALTER TABLE people ALTER email TYPE $type USING NULL;
+		ALTER TABLE batch ALTER email TYPE $type USING NULL;
+		INSERT INTO people SELECT $key, 'old' || n, date '2000-01-01' + n
+		FROM generate_series(1, 3000) n, abs(hashint4(n) % 2000) i;
+		INSERT INTO batch SELECT $key, 'new' || n
+		FROM generate_series(10001, 12000) n, abs(hashint4(n) % 4000) i;
+	};
+}
+
 my $contents = 'TABLE people;';
 my $stored = example(qr/CREATE TABLE filters/) . example(qr/SET f = \(SELECT bloom_agg/);
 my $load = example(qr/WITH added/);
-my $no_nulls = 'DELETE FROM people WHERE email IS NULL;';
+
+# A filter that has every key, so that each new one is a false positive.
+my $crowded = 'UPDATE filters SET f = f || (SELECT bloom_agg(ROW(email)) FROM batch);';
+
+# A unique index is the model.  It comes after the old rows, which repeat.
 my $plain_load = q{
-	INSERT INTO people (email, name) SELECT DISTINCT ON (email) email, name FROM batch b
-	WHERE NOT EXISTS (SELECT FROM people p WHERE p.email IS NOT DISTINCT FROM b.email)
-	ORDER BY email, name;
+	CREATE TEMP TABLE firsts (LIKE people, UNIQUE (email));
+	INSERT INTO firsts SELECT * FROM people ON CONFLICT DO NOTHING;
+	WITH added AS (
+		INSERT INTO firsts SELECT * FROM batch ORDER BY name ON CONFLICT DO NOTHING RETURNING *)
+	INSERT INTO people TABLE added;
+	DROP TABLE firsts;
 };
+my $plain_twice = $plain_load x 2;
 
 my @cases = (
 	[
@@ -115,58 +138,57 @@ my @cases = (
 	[
 		'new rows',
 		example(qr/bloom_agg\(email\) FROM batch/),
-		'SELECT * FROM batch b WHERE NOT EXISTS (SELECT FROM people p WHERE p.email = b.email);'
+		'SELECT email, name FROM batch b
+		 WHERE NOT EXISTS (SELECT FROM people p WHERE p.email = b.email);'
 	],
 	[ 'bloom_insert_new', example(qr/bloom_insert_new/), $plain_load, $contents ],
 	[
 		'bloom_delete_duplicates',
-		example(qr/bloom_delete_duplicates/),
-		'DELETE FROM people WHERE ctid NOT IN
-		   (SELECT DISTINCT ON (email) ctid FROM people ORDER BY email, seen DESC);',
+		example(qr/keep_highest/),
+		'DELETE FROM people a USING people b WHERE a.email = b.email AND a.seen < b.seen;',
 		$contents
 	],
-	[ 'the load, twice', "$stored $load $load", $plain_load, $contents ],
-	[
-		'the load of a new NULL key',
-		"$no_nulls $stored $load $load",
-		"$no_nulls $plain_load",
-		$contents
-	],
+	[ 'the load, twice', "$stored $load $load", $plain_twice, $contents ],
+	[ 'the load with false positives', "$stored $crowded $load", $plain_load, $contents ],
 	[
 		'the load with a NULL filter',
 		"$stored UPDATE filters SET f = NULL; $load $load",
-		$plain_load, $contents
+		$plain_twice, $contents
 	],
 	[
 		'the load with no filter', "$stored DELETE FROM filters; $load $load",
-		$plain_load, $contents
+		$plain_twice, $contents
 	],
 	[
 		'the load of an empty table',
 		"TRUNCATE people; $stored $load $load",
-		"TRUNCATE people; $plain_load",
+		"TRUNCATE people; $plain_twice",
 		$contents
 	]);
 
-$node->safe_psql('postgres', 'CREATE EXTENSION pg_bloom');
+$node->safe_psql('postgres', 'CREATE EXTENSION pg_bloom; CREATE TYPE pair AS (x int, y int)');
 
 # The sorted rows of the last of the scripts.
 sub rows_after
 {
 	my $last = pop;
 	my $output = $node->safe_psql('postgres',
-		"DROP TABLE IF EXISTS people, batch, filters; $tables @_\n\\echo rows:\n$last");
+		"DROP TABLE IF EXISTS people, batch, filters; @_\n\\echo rows:\n$last");
 
 	return [ sort split /\n/, $output =~ s/.*^rows:$//msr ];
 }
 
-for my $case (@cases)
+for my $type (sort keys %keys)
 {
-	my ($name, $ours, $plain, @result) = @$case;
-	my $wanted = rows_after($plain, @result);
+	for my $case (@cases)
+	{
+		my ($name, $ours, $plain, @result) = @$case;
+		my $wanted = rows_after(tables($type), $plain, @result);
 
-	die "$name tests too little" if @$wanted < 100;
-	is_deeply(rows_after($ours, @result), $wanted, "dedup.md: $name equals plain SQL");
+		die "$name tests too little" if @$wanted < 100;
+		is_deeply(rows_after(tables($type), $ours, @result),
+			$wanted, "dedup.md: $name equals plain SQL for $type keys");
+	}
 }
 
 done_testing();

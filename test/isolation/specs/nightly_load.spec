@@ -2,24 +2,26 @@
 
 setup
 {
-  CREATE TABLE people (email text, name text);
+  CREATE TABLE people (email text, name text, seen date);
   CREATE INDEX ON people (email);
   INSERT INTO people VALUES ('old');
-  CREATE TABLE filters AS SELECT 'people' AS name, bloom_agg(email) AS f FROM people;
-  CREATE TABLE batch (email text, name text);
-  INSERT INTO batch VALUES ('old'), ('new'), ('new'), (NULL);
+  CREATE TABLE filters AS SELECT 'people' AS name, bloom_agg(ROW(email)) AS f FROM people;
+  CREATE TABLE batch (LIKE people);
+  INSERT INTO batch VALUES ('old'), ('new'), ('new');
 
   CREATE PROCEDURE load() LANGUAGE sql AS $$
     LOCK people IN SHARE ROW EXCLUSIVE MODE;
     WITH added AS (
-      INSERT INTO people (email, name)
-      SELECT DISTINCT ON (email) email, name FROM batch b
-      WHERE NOT bloom_contains((SELECT f FROM filters WHERE name = 'people'), b.email)
-         OR NOT EXISTS (SELECT FROM people p WHERE p.email = b.email OFFSET 0)
-            AND (b.email IS NOT NULL OR NOT EXISTS (SELECT FROM people WHERE email IS NULL))
-      ORDER BY email, name
+      INSERT INTO people (email, name, seen)
+      (SELECT DISTINCT ON (email) email, name, seen FROM batch b
+       WHERE num_nulls(email) = 0
+         AND (NOT bloom_contains((SELECT f FROM filters WHERE name = 'people'), ROW(b.email))
+              OR NOT EXISTS (SELECT FROM people p WHERE p.email = b.email OFFSET 0))
+       ORDER BY email, name)
+      UNION ALL
+      SELECT email, name, seen FROM batch WHERE num_nulls(email) > 0
       RETURNING email)
-    UPDATE filters SET f = bloom_add_all(f, ARRAY(SELECT email FROM added))
+    UPDATE filters SET f = bloom_add_all(f, ARRAY(SELECT ROW(email) FROM added))
     WHERE name = 'people' AND f IS NOT NULL;
   $$;
 }
@@ -46,11 +48,11 @@ step b_dedup	{ SELECT bloom_delete_duplicates('people', ARRAY['email']); }
 step b_rebuild
 {
   LOCK people IN SHARE ROW EXCLUSIVE MODE;
-  UPDATE filters SET f = (SELECT bloom_agg(email) FROM people) WHERE name = 'people';
+  UPDATE filters SET f = (SELECT bloom_agg(ROW(email)) FROM people) WHERE name = 'people';
 }
 step check
 {
-  SELECT array_agg(email ORDER BY email) AS emails, bool_and(f @> email) AS covered
+  SELECT array_agg(email ORDER BY email) AS emails, bool_and(f @> ROW(email)) AS covered
   FROM people, filters;
 }
 teardown		{ COMMIT; }
