@@ -151,6 +151,33 @@ is(sorted($by_stored), $new_ids, 'stored filter: exact');
 is(sorted("BEGIN; DELETE FROM filters; $by_stored ROLLBACK"),
 	$new_ids, 'stored filter: exact without the filter');
 
+my $add_batch = $page->take('f IS NOT NULL');
+is( sql(qq{
+		BEGIN; $add_batch
+		SELECT bool_and(f @> id), max((bloom_info(f)).layers) FROM filters, batch; ROLLBACK}),
+	't|1', "stored filter: takes the batch's keys");
+is(sorted("BEGIN; UPDATE filters SET f = NULL; $add_batch $by_stored ROLLBACK"),
+	$new_ids, 'stored filter: exact after adding to a NULL filter');
+
+# Local tables stand in for the shards, to try keys with NULL fields and elements.
+my %nested_keys = (
+	composite => [ 'ROW(nullif(i / 2, 3), nullif(i % 2, 0))::pair', $by_id, $by_pair, $by_stored ],
+	array => [ 'array_fill(nullif(i / 3, 5), ARRAY[i % 3])', $by_id, $by_pair ]);
+for my $name (sort keys %nested_keys)
+{
+	my ($key, @queries) = @{ $nested_keys{$name} };
+	my $rows = "SELECT CASE WHEN i % 50 > 0 THEN $key END AS id, 'x' AS source FROM generate_series";
+	my $tables = qq{
+		CREATE TYPE pg_temp.pair AS (x int, y int);
+		CREATE TEMP TABLE events AS $rows(0, 1000, 3) i UNION ALL $rows(1, 200) i;
+		CREATE TEMP TABLE batch AS $rows(1, 500) i;
+		CREATE TEMP TABLE filters AS SELECT 'events' AS name, bloom_agg(id) AS f FROM events;};
+	my $wanted = sorted("$tables $plain)");
+
+	cmp_ok(scalar split(/\n/, $wanted), '>', 100, "$name keys: some are new");
+	is_deeply([ map { sorted("$tables $_") } @queries ], [ ($wanted) x @queries ], "$name keys: exact");
+}
+
 # The page's split, at a thousandth of its capacity.
 sql('CREATE TABLE archive AS SELECT id FROM events; CREATE INDEX ON archive (id); ANALYZE archive');
 sql($page->take('130e6') =~ s/130e6/130e3/r);
@@ -162,6 +189,10 @@ is( sql(q{SELECT part_of(1::smallint), part_of(1), part_of(-1), part_of(1::bigin
 
 my $by_part = $page->take('ORDER BY part_of');
 is(sorted($by_part), $new_ids, 'split: exact');
+is( sorted(qq{
+		BEGIN; DELETE FROM parts WHERE part = 0; UPDATE parts SET f = NULL WHERE part = 1;
+		$by_part ROLLBACK}),
+	$new_ids, 'split: exact with a missing and a NULL filter');
 like(plan_of($by_part), qr/Filter: .*bloom_contains.*->  Sort/s, 'split: probes after the sort');
 my $small_cache = "SET pg_bloom.cache_size = '200kB';";
 is(sorted($small_cache . $by_part), $new_ids, 'split: exact with one filter cached');
