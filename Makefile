@@ -128,5 +128,5 @@ dist:
 deb:
 	@tools/package deb
 
-.PHONY: all install installcheck uninstall clean check-owner deps --install test test-slow \
+.PHONY: all install installcheck uninstall clean check-owner deps test test-slow \
 	test-clients test-sanitize demo bench psql lint format dist deb

@@ -29,5 +29,14 @@ SELECT pg_stat_get_xact_function_calls('bloom_contains_fields'::regproc) > 10000
 SELECT count(*) = max(k) - min(k) + 1 FROM target;
 ROLLBACK;
 
+-- A role that may not call the filter's functions gets the same result without them.
+BEGIN;
+CREATE ROLE regress_bloom_cleaner;
+GRANT ALL ON twice TO regress_bloom_cleaner;
+REVOKE EXECUTE ON FUNCTION bloom_contains_fields FROM PUBLIC;
+SET LOCAL ROLE regress_bloom_cleaner;
+SELECT bloom_delete_duplicates('twice', '{k}');
+ROLLBACK;
+
 DROP VIEW source;
 DROP TABLE twice, target;

@@ -33,6 +33,7 @@ SELECT name, after(change) FROM (VALUES
     ('label added before', $$ALTER TYPE state ADD VALUE 'draft' BEFORE 'new'$$),
     ('type renamed', $$ALTER TYPE state RENAME TO status$$),
     ('type made again', replaced_by($$'new', 'open', 'odd, (label):1/]'$$)),
+    ('labels reordered', replaced_by($$'odd, (label):1/]', 'open', 'new'$$)),
     ('label dropped', replaced_by($$'new', 'open'$$)),
     ('renamed and back', $$ALTER TYPE state RENAME VALUE 'open' TO 'x';
                            ALTER TYPE state RENAME VALUE 'x' TO 'open'$$),

@@ -80,8 +80,8 @@ SELECT bloom_union_agg(bloom_add_all(bloom_empty(1e-7, 1), ARRAY[n, -n])) AS f
 FROM generate_series(1, 3000) n;
 SELECT layers BETWEEN 1000 AND 3000 AS many_layers, f @> 1 AND f @> -3000 AS found
 FROM deep, bloom_info(f);
-SELECT bloom_union_agg(bloom_add_all(bloom_empty(1e-9, 1), ARRAY[n, -n, n + 0.5]))
-FROM generate_series(1, 33000) n;
+SELECT bloom_union_agg(f) FROM (
+	SELECT bloom_agg(k, 1e-9) AS f FROM generate_series(1, 33000 * 5) k GROUP BY k % 33000) parts;
 \echo :SQLSTATE
 
 -- Parts that cannot be merged answer just as they do apart, even if some share a shape.
@@ -90,6 +90,11 @@ SELECT k % 20 AS day, bloom_agg(k) AS f FROM generate_series(1, 100000) k GROUP 
 SELECT bool_and(u @> k = EXISTS (SELECT FROM days WHERE f @> k)) AS as_parts
 FROM (SELECT bloom_union_agg(f) FROM days OFFSET 0) s (u), generate_series(-5000, 5000) k;
 DROP TABLE days;
+
+-- Nearly empty parts still share layers, once no more fit side by side.
+SELECT layers, target_fpp, fpp < 0.03 AS low_rate, f @> 1 AND f @> 3000 AS found
+FROM (SELECT bloom_union_agg(bloom_add(NULL, n)) FROM generate_series(1, 3000) n) s (f),
+	bloom_info(f);
 
 -- A year of days with too high a rate.  The hint counts them all, with workers too.
 CREATE TABLE days AS

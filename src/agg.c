@@ -69,7 +69,7 @@ typedef struct BuildState
 
 typedef struct FinalSite
 {
-	Oid aggregate;
+	Oid function; /* the one that takes the arguments */
 	List *arguments;
 	bool in_window;
 	MemoryContext scratch;
@@ -407,7 +407,7 @@ finish(BuildState *state, FinalSite *site)
 static BloomFilter *
 finish_without_rows(FunctionCallInfo fcinfo, FinalSite *site, bool for_repeats)
 {
-	BloomKeyForm form = OidIsValid(get_func_variadictype(site->aggregate))
+	BloomKeyForm form = OidIsValid(get_func_variadictype(site->function))
 							? BLOOM_KEY_FIELDS
 							: BLOOM_KEY_VALUE;
 	NullableDatum given[2] = {{Float8GetDatum(default_fpp(for_repeats)), false},
@@ -437,7 +437,7 @@ finalize(FunctionCallInfo fcinfo, bool for_repeats)
 		MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
 
 		site = palloc(sizeof(FinalSite));
-		site->arguments = bloom_aggregate_arguments(fcinfo, &site->aggregate);
+		site->arguments = bloom_aggregate_arguments(fcinfo, &site->function);
 		site->in_window = IsA(fcinfo->context, WindowAggState);
 		site->scratch = AllocSetContextCreate(CurrentMemoryContext, "bloom repeats",
 											  ALLOCSET_DEFAULT_SIZES);

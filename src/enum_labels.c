@@ -10,6 +10,7 @@
 
 #include "access/htup_details.h"
 #include "access/xlog.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/catcache.h"
 #include "utils/syscache.h"
@@ -44,9 +45,10 @@ bloom_labels_read(Oid typid)
 
 	qsort(rows, labels->count, sizeof(*rows), compare_sort_order);
 	initStringInfo(&kind);
-	appendStringInfo(
-		&kind, BLOOM_KIND_ENUM BLOOM_SETTING_SYSTEM UINT64_FORMAT BLOOM_SETTING_LABELS,
-		GetSystemIdentifier());
+	appendStringInfo(&kind,
+					 BLOOM_KIND_ENUM BLOOM_SETTING_SYSTEM UINT64_FORMAT
+					 ":%u" BLOOM_SETTING_LABELS,
+					 GetSystemIdentifier(), MyDatabaseId);
 	for (int i = 0; i < labels->count; i++)
 	{
 		appendStringInfoString(&kind, i > 0 ? "/" : "");

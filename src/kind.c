@@ -129,6 +129,12 @@ labels_were_added(List *shorter, List *longer)
 }
 
 static int
+compare_names(const ListCell *a, const ListCell *b)
+{
+	return strcmp(((Label *) lfirst(a))->name, ((Label *) lfirst(b))->name);
+}
+
+static int
 compare_oids(const ListCell *a, const ListCell *b)
 {
 	Oid left = ((Label *) lfirst(a))->oid;
@@ -161,11 +167,19 @@ unify_enum_settings(const char *a, const char *b)
 {
 	List *a_labels = read_labels(a);
 	List *b_labels = read_labels(b);
-	bool same_system = strncmp(a, b, strcspn(a, ";") + 1) == 0;
+	bool same_cluster = strncmp(a, b, strcspn(a, ":") + 1) == 0;
+	bool same_database = strncmp(a, b, strcspn(a, ";") + 1) == 0;
 
 	/* OIDs mean nothing in another cluster. */
-	if (same_system && label_was_renamed(a_labels, b_labels))
+	if (same_cluster && label_was_renamed(a_labels, b_labels))
 		return NULL;
+
+	/* After a restore, only the order is left to show that two labels were swapped. */
+	if (same_database)
+	{
+		list_sort(a_labels, compare_names);
+		list_sort(b_labels, compare_names);
+	}
 	if (labels_were_added(a_labels, b_labels))
 		return b;
 	return labels_were_added(b_labels, a_labels) ? a : NULL;

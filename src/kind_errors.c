@@ -111,11 +111,10 @@ static void
 report_content_misfit(BloomMisfit misfit)
 {
 	if (misfit == BLOOM_MISFIT_LABELS)
-		ereport(
-			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-			errmsg("bloom filter holds keys of an enum with other labels"),
-			errdetail("A label was renamed or moved, or this is another enum type."),
-			errhint("Build the filter again."));
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("bloom filter holds keys of an enum with other labels"),
+				errdetail("A label was renamed, or this is another enum type."),
+				errhint("Build the filter again."));
 	if (misfit == BLOOM_MISFIT_BLANKS)
 		ereport(
 			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),

@@ -92,18 +92,49 @@ find_place(const BloomParts *host, const BloomLayer *layer, const bool *taken)
 	return best;
 }
 
+static size_t
+size_side_by_side(const BloomUnion *host, const BloomUnion *guest)
+{
+	return bloom_head_size_for(host->parts.nlayers + guest->parts.nlayers,
+							   strlen(host->parts.kind.name)) +
+		   host->bytes + guest->bytes;
+}
+
+static bool
+rates_fit(const BloomUnion *host, const BloomUnion *guest)
+{
+	return host->parts.fpp + guest->parts.fpp <= BLOOM_MAX_FPP + ROUNDING_SLACK;
+}
+
+static bool
+layers_fit(const BloomUnion *host, const BloomUnion *guest)
+{
+	return host->parts.nlayers + guest->parts.nlayers <= BLOOM_MAX_LAYERS &&
+		   size_side_by_side(host, guest) <= BLOOM_MAX_BYTES;
+}
+
 /*
- * ORing raises the rate, unless the layers have their keys in common.  That is
- * accepted only for parts that were built to be merged: the guest has one layer,
- * and the whole result keeps the rate that either side promised by itself.
+ * Whether to OR the layers, if their rates then add up to total and the highest
+ * merged one is worst.  ORing raises the rate, unless the keys are the same.
  */
 static bool
-overlay_is_good(const BloomUnion *host, const BloomUnion *guest, double rate)
+overlay_is_good(const BloomUnion *host, const BloomUnion *guest, double total,
+				double worst)
 {
-	if (rate <= host->rate + guest->rate)
-		return rate <= 2 * fmax(host->parts.fpp, guest->parts.fpp);
-	return guest->parts.nlayers == 1 &&
-		   rate <= 2 * fmin(host->parts.fpp, guest->parts.fpp);
+	double part_fpp = fmin(host->parts.fpp, guest->parts.fpp);
+
+	if (total > 2 * fmax(host->parts.fpp, guest->parts.fpp))
+		return false;
+	if (total <= host->rate + guest->rate)
+		return true;
+
+	/* Parts that were built to be merged: the whole keeps the rate of one part. */
+	if (guest->parts.nlayers == 1 && total <= 2 * part_fpp)
+		return true;
+
+	/* Where no more layers fit, fill those that have room. */
+	return !(rates_fit(host, guest) && layers_fit(host, guest)) &&
+		   worst <= fmin(part_fpp, host->tally.highest_fpp);
 }
 
 /* ORs each layer of the guest into one of the host, or changes nothing. */
@@ -115,6 +146,7 @@ try_overlay(BloomUnion *host, const BloomUnion *guest)
 	int *places = palloc(nlayers * sizeof(int));
 	BloomLayer *merged = palloc(nlayers * sizeof(BloomLayer));
 	double rate = host->rate;
+	double worst = 0;
 
 	for (int g = 0; g < nlayers; g++)
 	{
@@ -133,8 +165,9 @@ try_overlay(BloomUnion *host, const BloomUnion *guest)
 		merged[g].screened = Max(into->layer.screened, from->layer.screened);
 		bloom_kernel->measure(&merged[g], into->blocks, from->blocks);
 		rate += bloom_layer_rate(&merged[g]) - bloom_layer_rate(&into->layer);
+		worst = fmax(worst, bloom_layer_rate(&merged[g]));
 	}
-	if (!overlay_is_good(host, guest, rate))
+	if (!overlay_is_good(host, guest, rate, worst))
 		return false;
 
 	for (int g = 0; g < nlayers; g++)
@@ -154,10 +187,9 @@ static void
 check_room(const BloomUnion *host, const BloomUnion *guest)
 {
 	int nlayers = host->parts.nlayers + guest->parts.nlayers;
-	size_t size = bloom_head_size_for(nlayers, strlen(host->parts.kind.name)) +
-				  host->bytes + guest->bytes;
+	size_t size = size_side_by_side(host, guest);
 
-	if (size > BLOOM_MAX_BYTES || nlayers > BLOOM_MAX_LAYERS)
+	if (!layers_fit(host, guest))
 		ereport(
 			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 			errmsg("union of bloom filters is past a limit"),
@@ -284,17 +316,15 @@ bloom_union_add(BloomUnion *all, const BloomFilter *filter, BloomUnionTally tall
 
 	if (has_bits(&guest) && !try_overlay(all, &guest))
 	{
-		double fpp = all->parts.fpp + guest.parts.fpp;
-
 		/* The error waits, since its hint needs the number of all inputs. */
-		all->tally.past_max_fpp = fpp > BLOOM_MAX_FPP + ROUNDING_SLACK;
+		all->tally.past_max_fpp = !rates_fit(all, &guest);
 		if (!all->tally.past_max_fpp)
 		{
 			check_room(all, &guest);
 			if (!is_new_host)
 				keep_filter(all, &guest, filter);
 			take_layers(all, &guest);
-			all->parts.fpp = fmin(fpp, BLOOM_MAX_FPP);
+			all->parts.fpp = fmin(all->parts.fpp + guest.parts.fpp, BLOOM_MAX_FPP);
 			all->needs_sort = true;
 		}
 	}

@@ -14,6 +14,7 @@ $node->safe_psql(
 	CREATE EXTENSION pg_bloom;
 	CREATE EXTENSION citext;
 	CREATE TYPE mood AS ENUM ('sad', 'fine');
+	CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 	CREATE FUNCTION accepted(bytes bytea) RETURNS boolean LANGUAGE plpgsql AS $$
 	BEGIN
 		RETURN bytes::bloom IS NOT NULL;
@@ -24,6 +25,6 @@ $node->safe_psql(
 my $python = $ENV{PYTHON} || '/usr/bin/python3';
 local $ENV{PGCLIENTENCODING} = 'UTF8';
 $node->command_ok([ $python, '-B', 'test/clients/format_check.py', $_ ], $_)
-  for qw(vectors fixtures random_keys probes sizing growth unions validation page);
+  for qw(vectors fixtures random_keys probes sizing growth unions validation old_collation page);
 
 done_testing();

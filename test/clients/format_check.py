@@ -171,6 +171,17 @@ def validation():
     agree([(f"accepted('\\x{data.hex()}')", accepted(data)) for data in inputs])
 
 
+def old_collation():
+    """Release 1.0 did not record a collation's definition. Its filters still work."""
+    key = "('Ann' COLLATE nocase)"
+    f = Filter.from_text(*ask([f"bloom_agg({key})"]))
+    new_kind, f.kind = f.kind, f.kind.replace(";icu=und-u-ks-level2", "")
+    assert f.kind != new_kind
+    agree([(f"{literal(f)} @> {key.upper()}", "t"),
+           (f"(bloom_info(bloom_add({literal(f)}, {key}))).key_kind", new_kind),
+           (f"(bloom_info({literal(f)} || bloom_agg({key}))).key_kind", new_kind)])
+
+
 def page():
     """The examples in docs/format.md are what the server gives."""
     text = (TOP / "docs/format.md").read_text(encoding="utf-8")

@@ -344,8 +344,10 @@ class Filter:
             merged = sum(layer.rate for layer in layers)
             apart = sum(layer.rate for layer in host.layers + guest.layers)
             lower, higher = sorted([host.fpp, guest.fpp])
-            if (merged <= min(apart, 2 * higher)
-                    or (len(guest.layers) == 1 and merged <= 2 * lower)):
+            worst = max(x.rate for x, old in zip(layers, host.layers) if x is not old)
+            if merged <= 2 * higher and (
+                    merged <= apart or (len(guest.layers) == 1 and merged <= 2 * lower)
+                    or (lower + higher > 0.25 + 1e-12 and worst <= lower)):
                 result.layers, result.fpp = layers, higher
                 return result
 

@@ -40,4 +40,14 @@ for my $format (qw(plain custom))
 	}
 }
 
+# The restored type has other OIDs, so only the order of its labels shows a swap.
+$node->safe_psql(
+	'plain_utf8', q{
+	ALTER TYPE mood RENAME VALUE 'calm' TO 'x';
+	ALTER TYPE mood RENAME VALUE 'glad' TO 'calm';
+	ALTER TYPE mood RENAME VALUE 'x' TO 'glad'});
+$node->psql('plain_utf8', "SELECT f @> mood 'calm' FROM filters WHERE name = 'enum'",
+	stderr => \my $swapped);
+like($swapped, qr/enum with other labels/, 'labels swapped after a restore are refused');
+
 done_testing();

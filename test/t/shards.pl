@@ -178,6 +178,21 @@ for my $name (sort keys %nested_keys)
 	is_deeply([ map { sorted("$tables $_") } @queries ], [ ($wanted) x @queries ], "$name keys: exact");
 }
 
+# A collation has one name on two servers, but ignores accents only on one.
+SKIP:
+{
+	skip 'needs ICU', 1 unless sql(q{SELECT 1 FROM pg_collation WHERE collname = 'und-x-icu'});
+
+	my $define = q{CREATE COLLATION folded
+		(provider = icu, deterministic = false, locale = 'und-u-ks-level%d');};
+	my $filter = sql(sprintf($define, 2) . q{SELECT bloom_agg('Ann' COLLATE folded)});
+
+	$shards{east}->psql('postgres',
+		sprintf($define, 1) . "SELECT '$filter'::bloom @> ('Ann' COLLATE folded)",
+		stderr => \my $refusal);
+	like($refusal, qr/level2.*not.*level1/, 'a shard with another collation refuses the filter');
+}
+
 # The page's split, at a thousandth of its capacity.
 sql('CREATE TABLE archive AS SELECT id FROM events; CREATE INDEX ON archive (id); ANALYZE archive');
 sql($page->take('130e6') =~ s/130e6/130e3/r);
