@@ -6,7 +6,8 @@
  * overload that someone adds to the schema.
  *
  * The executor checks rights on the function that is in the plan.  So a twin may
- * only stand in for a function if the user could call both.
+ * only stand in for a function if everyone may call both.  Rights that rest on
+ * a role are not enough: older servers keep a plan when a role loses a member.
  */
 #include "postgres.h"
 
@@ -29,13 +30,6 @@ static const AttrNumber component_columns[] = {
 	Anum_pg_aggregate_aggdeserialfn,
 };
 
-/* What a verdict on rights rests on, and so when a plan must be made again. */
-typedef struct Grounds
-{
-	List *functions;
-	bool depends_on_role;
-} Grounds;
-
 static bool
 has_execute(Oid role, Oid function)
 {
@@ -47,36 +41,21 @@ has_execute(Oid role, Oid function)
 #endif
 }
 
-/*
- * Asks for PUBLIC first, because a plan that depends on the role is made again at
- * each change of user, and is no simple expression to PL/pgSQL.
- */
-static bool
-may_execute(Oid role, Oid function, Grounds *grounds)
-{
-	grounds->functions = lappend_oid(grounds->functions, function);
-	if (has_execute(ACL_ID_PUBLIC, function))
-		return true;
-	grounds->depends_on_role = true;
-	return has_execute(role, function);
-}
-
 /* As in the executor, an aggregate's owner needs the rights on its functions. */
 static bool
-may_call(Oid function, Grounds *grounds)
+may_call(Oid role, Oid function)
 {
 	Oid owner =
 		GetSysCacheOid1(PROCOID, Anum_pg_proc_proowner, ObjectIdGetDatum(function));
 
-	Assert(OidIsValid(function));
 	for (int i = 0; i < (int) lengthof(component_columns); i++)
 	{
 		Oid component = bloom_aggregate_component(function, component_columns[i]);
 
-		if (OidIsValid(component) && !may_execute(owner, component, grounds))
+		if (OidIsValid(component) && !has_execute(owner, component))
 			return false;
 	}
-	return may_execute(GetUserId(), function, grounds);
+	return has_execute(role, function);
 }
 
 static Oid
@@ -85,9 +64,8 @@ find_twin(const char *name, Oid schema, const Oid *types, int ntypes)
 	Oid twin = GetSysCacheOid3(
 		PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(psprintf("%s_fields", name)),
 		PointerGetDatum(buildoidvector(types, ntypes)), ObjectIdGetDatum(schema));
-	Grounds unused = {0};
 
-	return OidIsValid(twin) && may_call(twin, &unused) ? twin : InvalidOid;
+	return OidIsValid(twin) && may_call(GetUserId(), twin) ? twin : InvalidOid;
 }
 
 Oid
@@ -106,26 +84,28 @@ bloom_probe_twin(const char *name, Oid schema, Oid filter_type)
 	return find_twin(name, schema, types, lengthof(types));
 }
 
+static void
+depend_on(PlannerInfo *root, Oid function)
+{
+	record_plan_function_dependency(root, function);
+	for (int i = 0; i < (int) lengthof(component_columns); i++)
+		record_plan_function_dependency(
+			root, bloom_aggregate_component(function, component_columns[i]));
+}
+
 /*
  * Whether rights allow the twin in place of the function that was called.  If so,
  * a change in those rights will invalidate the plan.
- *
- * An expression that is planned outside a query, such as an index's predicate,
- * may be kept and used by any role.  It gets only what PUBLIC may call.
  */
 bool
 bloom_twin_may_stand_in(PlannerInfo *root, Oid called, Oid twin)
 {
-	Grounds grounds = {0};
-	ListCell *cell;
-
-	if (!may_call(called, &grounds) || !may_call(twin, &grounds))
+	if (!may_call(ACL_ID_PUBLIC, called) || !may_call(ACL_ID_PUBLIC, twin))
 		return false;
-	if (root == NULL || root->parse == NULL)
-		return !grounds.depends_on_role;
-
-	root->glob->dependsOnRole |= grounds.depends_on_role;
-	foreach(cell, grounds.functions)
-		record_plan_function_dependency(root, lfirst_oid(cell));
+	if (root != NULL && root->parse != NULL)
+	{
+		depend_on(root, called);
+		depend_on(root, twin);
+	}
 	return true;
 }
