@@ -17,13 +17,13 @@ EXTNAME = pg_bloom
 BLOOM_VERSION := $(shell tools/version)
 
 MODULE_big = $(EXTNAME)
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c)))
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
 MODULEDIR = extension
 DATA_built = build/$(EXTNAME).control \
 	$(patsubst bloom%,build/$(EXTNAME)%,$(wildcard bloom--*.sql))
 EXTRA_CLEAN = build dist results bloom$(DLSUFFIX) pg_bloom$(DLSUFFIX)
 
-PG_CPPFLAGS = -DBLOOM_VERSION='"$(BLOOM_VERSION)"'
+PG_CPPFLAGS = -I$(srcdir)/src -DBLOOM_VERSION='"$(BLOOM_VERSION)"'
 SHLIB_LINK = -lm
 # Export only entry points. From 16 on PGXS compiles with -fvisibility=hidden, but on
 # 15 that would hide the SQL functions too, so the linker is given a list.
@@ -54,7 +54,7 @@ ASSERTIONS := $(findstring USE_ASSERT_CHECKING,$(COPT) \
 	$(shell grep 'define USE_ASSERT_CHECKING' $(dir $(SERVER_H))pg_config.h))
 override CPPFLAGS += $(if $(ASSERTIONS),-UNDEBUG,-DNDEBUG)
 
-$(OBJS): $(wildcard src/*.h) bloom.control Makefile | deps
+$(OBJS): $(wildcard src/*.h src/*/*.h) bloom.control Makefile | deps
 
 build/exports.txt: $(OBJS)
 	@mkdir -p build
@@ -87,7 +87,7 @@ deps:
 	@tools/deps build
 
 clean:
-	rm -rf src/*.o *.so build dist results
+	rm -rf src/*.o src/*/*.o *.so build dist results
 
 endif
 

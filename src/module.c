@@ -9,18 +9,15 @@
 #include "fmgr.h"
 #include "utils/guc.h"
 
-#include "kernel.h"
-#include "keytype.h"
-#include "scanpath.h"
-#include "spill.h"
-#include "stored.h"
-#include "worker_params.h"
+#include "compat.h"
+#include "core/kernel.h"
+#include "key/key_type.h"
+#include "planner/scan_paths.h"
+#include "build/spill_file.h"
+#include "filter/stored.h"
+#include "executor/worker_params.h"
 
-#if PG_VERSION_NUM >= 180000
-PG_MODULE_MAGIC_EXT(.name = "pg_bloom", .version = BLOOM_VERSION);
-#else
-PG_MODULE_MAGIC;
-#endif
+BLOOM_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init(void);
 

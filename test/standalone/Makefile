@@ -1,4 +1,4 @@
-# Tests of the files in src/ that need no server. Each target prints TAP lines.
+# Tests of the files in src/core/, which need no server. Each target prints TAP lines.
 #
 # make test   with the host's compiler
 # make ci     also under sanitizers, on Arm under qemu-user, and briefly fuzzed
@@ -15,10 +15,9 @@ FUZZ_SECONDS = 180
 FLAGS = -std=gnu11 -O2 -g -Wall -Wextra -I$(SRC) $(COPT)
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all
 
-SHARED = sample.c $(wildcard $(SRC)/kernel*.c) \
-	$(addprefix $(SRC)/,sizing.c format.c parquet_header.c thrift.c)
+SHARED = sample.c $(wildcard $(SRC)/core/*.c)
 TESTS = main.c $(wildcard test_*.c)
-COMMON = $(SHARED) $(wildcard *.h $(SRC)/*.h) Makefile
+COMMON = $(SHARED) $(wildcard *.h $(SRC)/core/*.h) Makefile
 LINK = $(FLAGS) -o $@ $(filter %.c,$^) -lm
 
 READERS = filter parquet
@@ -36,7 +35,7 @@ arm: $(BUILD)/arm
 
 # -MG passes over the headers that only a big-endian C library has.
 big-endian:
-	@$(ARM_CC) -mbig-endian -M -MG $(SRC)/format.c 2>&1 | \
+	@$(ARM_CC) -mbig-endian -M -MG -I$(SRC) $(SRC)/core/format.c 2>&1 | \
 		grep -q 'error.*format is little-endian' || { echo 'not ok - $@'; exit 1; }
 	@echo 'ok - a big-endian target refuses to compile'
 

@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernel.h"
+#include "core/kernel.h"
 #include "sample.h"
-#include "sizing.h"
+#include "core/sizing.h"
 
 /* Does what the extension may do with any filter that input accepted. */
 static void

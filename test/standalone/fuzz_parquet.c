@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "parquet_header.h"
+#include "core/parquet_header.h"
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernel.h"
+#include "core/kernel.h"
 
 void *
 allocate(size_t size)

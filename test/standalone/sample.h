@@ -5,7 +5,7 @@
 #ifndef BLOOM_SAMPLE_H
 #define BLOOM_SAMPLE_H
 
-#include "format.h"
+#include "core/format.h"
 
 #define lengthof(array) (sizeof(array) / sizeof((array)[0]))
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parquet_header.h"
+#include "core/parquet_header.h"
 #include "sample.h"
 
 static void

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernel.h"
+#include "core/kernel.h"
 #include "sample.h"
 #include "tests.h"
 

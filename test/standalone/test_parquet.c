@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parquet_header.h"
+#include "core/parquet_header.h"
 #include "sample.h"
 #include "tests.h"
-#include "thrift.h"
+#include "core/thrift.h"
 
 /* The parts of a header, in hex.  A union's id is one more than the last field's. */
 #define SIZE_32 "15 40 "

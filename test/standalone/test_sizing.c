@@ -5,9 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "kernel.h"
+#include "core/kernel.h"
 #include "sample.h"
-#include "sizing.h"
+#include "core/sizing.h"
 #include "tests.h"
 
 static const double rates[] = {0.25, 0.05, 0.01, 0.001, 1e-4, 1e-6, 1e-9};

@@ -1,0 +1,33 @@
+/*
+ * probe_clause.h
+ *	  The clauses that BloomScan can answer ahead of time.
+ */
+#ifndef BLOOM_PROBE_CLAUSE_H
+#define BLOOM_PROBE_CLAUSE_H
+
+#include "nodes/primnodes.h"
+
+#include "key/key.h"
+
+typedef enum BloomVerdict
+{
+	BLOOM_VERDICT_UNKNOWN,
+	BLOOM_VERDICT_FALSE,
+	BLOOM_VERDICT_TRUE,
+} BloomVerdict;
+
+/* A clause of the form [NOT] bloom_contains(filter, columns) [OR ...]. */
+typedef struct BloomProbe
+{
+	Expr *filter;
+	List *keys;
+	BloomKeyForm form;
+	BloomVerdict if_absent;
+	BloomVerdict if_present;
+} BloomProbe;
+
+extern bool bloom_is_probe_function(Oid funcid, BloomKeyForm *form);
+extern Var *bloom_plain_column(Node *key);
+extern bool bloom_match_probe(Node *clause, BloomProbe *probe, bool is_join);
+
+#endif

@@ -1,0 +1,120 @@
+/*
+ * key.h
+ *	  The key of one call site or plan node, from its type to its hash.
+ *
+ * A key works out its type once, and again only after a change in the catalogs.
+ */
+#ifndef BLOOM_KEY_H
+#define BLOOM_KEY_H
+
+#include "key/key_hash.h"
+
+typedef enum BloomKeyForm
+{
+	BLOOM_KEY_VALUE,	/* the argument is the key */
+	BLOOM_KEY_ELEMENTS, /* it is an array of keys */
+	BLOOM_KEY_FIELDS,	/* it and all after it are the fields of a row key */
+} BloomKeyForm;
+
+typedef struct BloomKey
+{
+	BloomKeyType *type;
+	BloomKind kind; /* of the key last hashed, and valid until the next */
+	BloomHashing hashing;
+	BloomKind target; /* the kind of filter that keys are hashed for */
+
+	/* The last two kinds that were found to fit, and whether an add changes the first.
+	 */
+	BloomKind fit_filter;
+	uint64 fit_key_id;
+	bool fit_changes_filter;
+
+	/* What the type is worked out from: the fields, or else these two. */
+	List *fields;
+	Oid typid;
+	Oid collation;
+	uint64 generation;
+	MemoryContext context;
+} BloomKey;
+
+extern BloomKey *bloom_key_create(Oid typid, Oid collation, List *fields);
+extern BloomKey *bloom_key_of_call(FunctionCallInfo fcinfo, int argno,
+								   BloomKeyForm form);
+extern void bloom_key_describe_fields(BloomKey *key, const NullableDatum *fields);
+extern uint64 bloom_key_hash_again(BloomKey *key, const NullableDatum *argument);
+extern void bloom_key_set_target(BloomKey *key, BloomKind filter);
+extern void bloom_key_fit_other(BloomKey *key, BloomKind *filter, bool adding);
+
+/* The key of a function's call site.  It lives in fn_extra. */
+static pg_attribute_always_inline BloomKey *
+bloom_key(FunctionCallInfo fcinfo, int argno, BloomKeyForm form)
+{
+	BloomKey *key = fcinfo->flinfo->fn_extra;
+
+	if (likely(key != NULL && key->generation == bloom_catalog_generation))
+		return key;
+	return bloom_key_of_call(fcinfo, argno, form);
+}
+
+/* Makes the key hash its values in the way that a filter of this kind expects. */
+static inline void
+bloom_key_adapt(BloomKey *key, BloomKind filter)
+{
+	if (unlikely(key->target.id != filter.id))
+		bloom_key_set_target(key, filter);
+}
+
+static pg_attribute_always_inline uint64
+bloom_key_hash_once(BloomKey *key, const NullableDatum *argument, BloomKeyForm form)
+{
+	BloomKeyType *type = key->type;
+	uint64 hash = bloom_row_seed(0);
+
+	key->hashing.findings = 0;
+	if (form != BLOOM_KEY_FIELDS)
+	{
+		if (unlikely(type->open))
+			key->kind = bloom_value_kind(type, argument->value);
+		return bloom_hash_value(type, argument->value, 0);
+	}
+
+	if (unlikely(type->open))
+		bloom_key_describe_fields(key, argument);
+	for (int i = 0; i < type->nparts; i++)
+		hash = bloom_hash_part(type->parts[i], argument[i].value, argument[i].isnull,
+							   hash);
+	return hash;
+}
+
+/* Hashes a key that is not NULL.  For fields, pass the first of them. */
+static pg_attribute_always_inline uint64
+bloom_key_hash(BloomKey *key, const NullableDatum *argument, BloomKeyForm form)
+{
+	uint64 hash = bloom_key_hash_once(key, argument, form);
+
+	if (unlikely(key->hashing.findings & BLOOM_FOUND_NEW_LABEL))
+		return bloom_key_hash_again(key, argument);
+	return hash;
+}
+
+/* The kind of a filter that holds only the key last hashed. */
+static inline BloomKind
+bloom_key_kind(const BloomKey *key)
+{
+	return (BloomKind){key->kind.name, key->kind.id,
+					   (key->hashing.findings & BLOOM_FOUND_PADDING) != 0};
+}
+
+/*
+ * Raises an error unless the key last hashed fits the filter's kind, which it
+ * must have been adapted to.  For an add, updates the kind.
+ */
+static inline void
+bloom_key_fit(BloomKey *key, BloomKind *filter, bool adding)
+{
+	Assert(key->target.id == filter->id);
+	if (unlikely(key->kind.id != filter->id || key->hashing.findings != 0))
+		bloom_key_fit_other(key, filter, adding);
+}
+
+#endif
