@@ -11,11 +11,10 @@
 
 #include "compat.h"
 #include "core/kernel.h"
+#include "executor/executor_hooks.h"
+#include "filter/cache.h"
 #include "key/key_type.h"
-#include "planner/scan_paths.h"
-#include "build/spill_file.h"
-#include "filter/stored.h"
-#include "executor/worker_params.h"
+#include "planner/planner_hooks.h"
 
 BLOOM_MODULE_MAGIC;
 
@@ -45,7 +44,8 @@ _PG_init(void)
 		"One filter is kept even if it is larger.", &bloom_cache_size, 256 * 1024, 64,
 		MAX_KILOBYTES, PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
 	DefineCustomBoolVariable(
-		"pg_bloom.enable_scan", "Enables the planner's use of BloomScan.", NULL,
+		"pg_bloom.enable_scan",
+		"Enables the planner's use of the nodes that work a page at a time.", NULL,
 		&bloom_enable_scan, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomBoolVariable(
 		"pg_bloom.enable_simd", "Enables the processor's vector instructions.", NULL,
@@ -57,7 +57,6 @@ _PG_init(void)
 	MarkGUCPrefixReserved("pg_bloom");
 
 	bloom_keytype_init();
-	bloom_scanpath_init();
-	bloom_spill_init();
-	bloom_worker_params_init();
+	bloom_executor_init();
+	bloom_planner_init();
 }

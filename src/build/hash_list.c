@@ -1,9 +1,9 @@
 /*
  * hash_list.c
- *	  A list of hashes that moves to disk when its context passes work_mem.
+ *	  A list of hashes that moves to disk when its memory context passes work_mem.
  *
- * The whole context counts, so all groups of an aggregate share one budget.
- * The order of the hashes is not kept.
+ * The whole context counts, so all groups of an aggregate share one budget.  The
+ * order of the hashes is not kept.
  */
 #include "postgres.h"
 
@@ -11,7 +11,6 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "build/spill_file.h"
 #include "build/hash_list.h"
 
 #define FIRST_BUFFER_HASHES 4
@@ -19,175 +18,240 @@
 /* A buffer grows to this whatever the budget: smaller writes would crawl. */
 #define MIN_CHUNK_HASHES 128
 
-/* Past the budget it stays under this share of its spool: less than the result. */
+/*
+ * Past the budget, a buffer still grows while the list is this many times as
+ * long.  That takes less memory than the filter will.
+ */
 #define SPILLED_PER_BUFFERED 16
 
 struct BloomChunk
 {
 	BloomChunk *next;
 	uint64 *hashes; /* NULL if on disk */
-	BloomExtent extent;
+	int64 offset;
+	File file; /* 0 for memory of our own, and IN_PLACE for someone else's */
 	uint32 length;
 };
 
-static BloomChunk *
-add_chunk(BloomSpool *spool, uint64 *hashes, uint32 length)
-{
-	BloomChunk *chunk = MemoryContextAlloc(spool->context, sizeof(BloomChunk));
+#define IN_PLACE (-1)
 
-	*chunk = (BloomChunk){.next = spool->chunks, .hashes = hashes, .length = length};
-	spool->chunks = chunk;
-	spool->in_chunks += length;
+/* A chunk in a serialized list.  One of length 0 ends the list. */
+typedef struct SentChunk
+{
+	uint64 length;
+	int64 offset; /* in the sender's file, or HASHES_FOLLOW */
+} SentChunk;
+
+#define HASHES_FOLLOW (-1)
+
+static BloomChunk *
+add_chunk(BloomHashList *list, uint64 *hashes, uint32 length)
+{
+	BloomChunk *chunk = MemoryContextAlloc(list->spill->context, sizeof(BloomChunk));
+
+	Assert(length > 0 && length <= BLOOM_CHUNK_HASHES);
+	*chunk = (BloomChunk){.next = list->chunks, .hashes = hashes, .length = length};
+	list->chunks = chunk;
+	list->in_chunks += length;
 	return chunk;
 }
 
-static BloomExtent
-write_hashes(BloomSpool *spool, uint64 *hashes, uint32 length)
+static void
+move_to_disk(BloomHashList *list, BloomChunk *chunk)
 {
-	if (!spool->leased)
-		bloom_spill_lease(spool->context);
-	spool->leased = true;
-	return bloom_spill_write(hashes, (int) (length * sizeof(uint64)));
+	chunk->offset = bloom_spill_write(list->spill, chunk->hashes,
+									  (int) (chunk->length * sizeof(uint64)));
+	chunk->file = list->spill->file;
+	chunk->hashes = NULL;
 }
 
 static void
-spill_buffer(BloomSpool *spool)
+spill_buffer(BloomHashList *list)
 {
-	BloomExtent extent = write_hashes(spool, spool->buffer, spool->used);
-
-	add_chunk(spool, NULL, spool->used)->extent = extent;
-	spool->used = 0;
+	move_to_disk(list, add_chunk(list, list->buffer, list->used));
+	list->used = 0;
 }
 
 /* Called when the buffer is full. */
 void
-bloom_spool_make_room(BloomSpool *spool)
+bloom_list_make_room(BloomHashList *list)
 {
-	uint32 larger = Min(Max(2 * spool->size, FIRST_BUFFER_HASHES), BLOOM_CHUNK_HASHES);
+	MemoryContext context = list->spill->context;
+	uint32 larger = Min(Max(2 * list->size, FIRST_BUFFER_HASHES), BLOOM_CHUNK_HASHES);
 
-	if (spool->size >= MIN_CHUNK_HASHES)
+	Assert(list->used == list->size);
+	if (list->size >= MIN_CHUNK_HASHES)
 	{
-		if (MemoryContextMemAllocated(spool->context, false) < (Size) work_mem * 1024)
+		if (MemoryContextMemAllocated(context, false) < (Size) work_mem * 1024)
 		{
-			add_chunk(spool, spool->buffer, spool->used);
-			spool->buffer = NULL;
-			spool->used = 0;
+			add_chunk(list, list->buffer, list->used);
+			list->buffer = NULL;
+			list->used = 0;
 		}
 		else
 		{
-			spill_buffer(spool);
-			if (larger == spool->size ||
-				larger > spool->in_chunks / SPILLED_PER_BUFFERED)
+			spill_buffer(list);
+			if (larger == list->size || larger > list->in_chunks / SPILLED_PER_BUFFERED)
 				return;
 		}
 	}
 
-	spool->buffer = spool->buffer
-						? repalloc(spool->buffer, larger * sizeof(uint64))
-						: MemoryContextAlloc(spool->context, larger * sizeof(uint64));
-	spool->size = larger;
+	list->buffer = list->buffer ? repalloc(list->buffer, larger * sizeof(uint64))
+								: MemoryContextAlloc(context, larger * sizeof(uint64));
+	list->size = larger;
 }
 
 /* Shows the reader every hash, a chunk at a time. */
 void
-bloom_spool_read(const BloomSpool *spool, BloomSpoolReader reader, void *arg)
+bloom_list_read(const BloomHashList *list, BloomHashReader reader, void *arg)
 {
 	uint64 *from_disk = NULL;
 
-	for (const BloomChunk *chunk = spool->chunks; chunk; chunk = chunk->next)
+	for (const BloomChunk *chunk = list->chunks; chunk; chunk = chunk->next)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (chunk->hashes == NULL)
 		{
 			if (from_disk == NULL)
 				from_disk = palloc(BLOOM_CHUNK_HASHES * sizeof(uint64));
-			bloom_spill_read(chunk->extent, from_disk,
+			bloom_spill_read(chunk->file, chunk->offset, from_disk,
 							 (int) (chunk->length * sizeof(uint64)));
 		}
 		reader(arg, chunk->hashes ? chunk->hashes : from_disk, chunk->length);
 	}
-	reader(arg, spool->buffer, spool->used);
+	if (list->used > 0)
+		reader(arg, list->buffer, list->used);
 	if (from_disk)
 		pfree(from_disk);
 }
 
-/* Frees the memory.  Space on disk goes with the context. */
+/* Empties the list and frees its memory.  Space on disk goes with the spill. */
 void
-bloom_spool_free(BloomSpool *spool)
+bloom_list_free(BloomHashList *list)
 {
-	for (BloomChunk *chunk = spool->chunks, *next; chunk; chunk = next)
+	for (BloomChunk *chunk = list->chunks, *next; chunk; chunk = next)
 	{
 		next = chunk->next;
-		if (chunk->hashes)
+		if (chunk->file == 0)
 			pfree(chunk->hashes);
 		pfree(chunk);
 	}
-	if (spool->buffer)
-		pfree(spool->buffer);
+	if (list->buffer)
+		pfree(list->buffer);
+	*list = (BloomHashList){.spill = list->spill};
+}
+
+/* Whether the list has no hashes in the memory or the file of another process. */
+bool
+bloom_list_is_own(const BloomHashList *list)
+{
+	for (const BloomChunk *chunk = list->chunks; chunk; chunk = chunk->next)
+	{
+		if (chunk->file != 0 && chunk->file != list->spill->file)
+			return false;
+	}
+	return true;
 }
 
 /* Moves every hash to disk. */
 void
-bloom_spool_flush(BloomSpool *spool)
+bloom_list_flush(BloomHashList *list)
 {
-	for (BloomChunk *chunk = spool->chunks; chunk; chunk = chunk->next)
+	for (BloomChunk *chunk = list->chunks; chunk; chunk = chunk->next)
 	{
+		uint64 *hashes = chunk->hashes;
+
 		CHECK_FOR_INTERRUPTS();
-		if (chunk->hashes == NULL)
+		if (chunk->file != 0)
 			continue;
-		chunk->extent = write_hashes(spool, chunk->hashes, chunk->length);
-		pfree(chunk->hashes);
-		chunk->hashes = NULL;
+		move_to_disk(list, chunk);
+		pfree(hashes);
 	}
-	if (spool->used > 0)
-		spill_buffer(spool);
+	if (list->used > 0)
+		spill_buffer(list);
 }
 
-/* A chunk is sent as itself, then its hashes if it has them. */
 static void
-serialize_chunk(const BloomChunk *chunk, StringInfo out)
+send_chunk(StringInfo out, uint64 length, int64 offset)
 {
-	appendBinaryStringInfo(out, (const char *) chunk, sizeof(BloomChunk));
-	if (chunk->hashes)
-		appendBinaryStringInfo(out, (const char *) chunk->hashes,
-							   (int) (chunk->length * sizeof(uint64)));
+	SentChunk sent = {length, offset};
+
+	appendBinaryStringInfo(out, (const char *) &sent, sizeof(sent));
 }
 
-/* Returns whether the result refers to this process's file. */
-bool
-bloom_spool_serialize(const BloomSpool *spool, StringInfo out)
+static void
+send_hashes(void *out, const uint64 *hashes, size_t n)
 {
-	BloomChunk first = {
-		.next = spool->chunks, .hashes = spool->buffer, .length = spool->used};
-
-	for (const BloomChunk *chunk = &first; chunk; chunk = chunk->next)
-		serialize_chunk(chunk, out);
-	return spool->leased;
+	send_chunk(out, n, HASHES_FOLLOW);
+	appendBinaryStringInfo(out, (const char *) hashes, (int) (n * sizeof(uint64)));
 }
 
-/* Appends a serialized spool.  What it has on disk stays where it is. */
+/* Sends the hashes themselves or, after a flush, their places in the list's own file.
+ */
 void
-bloom_spool_deserialize(BloomSpool *spool, StringInfo in)
+bloom_list_serialize(const BloomHashList *list, bool name_own_file, StringInfo out)
 {
-	BloomChunk sent; /* its pointers only tell whether they were NULL */
-
-	do
+	if (!name_own_file)
+		bloom_list_read(list, send_hashes, out);
+	else
 	{
-		pq_copymsgbytes(in, (char *) &sent, sizeof(sent));
-		if (sent.hashes)
+		Assert(list->used == 0);
+		for (const BloomChunk *chunk = list->chunks; chunk; chunk = chunk->next)
 		{
-			const char *bytes =
-				pq_getmsgbytes(in, (int) (sent.length * sizeof(uint64)));
-
-			for (size_t i = 0; i < sent.length; i++)
-			{
-				uint64 hash;
-
-				memcpy(&hash, bytes + i * sizeof(hash), sizeof(hash));
-				bloom_spool_append(spool, hash);
-			}
+			Assert(chunk->file == list->spill->file);
+			send_chunk(out, chunk->length, chunk->offset);
 		}
-		else if (sent.length > 0)
-			add_chunk(spool, NULL, sent.length)->extent = sent.extent;
-	} while (sent.next);
+	}
+	send_chunk(out, 0, HASHES_FOLLOW);
+}
+
+static void
+receive_hashes(BloomHashList *list, uint32 length, bool in_place, StringInfo in)
+{
+	const char *bytes = pq_getmsgbytes(in, (int) (length * sizeof(uint64)));
+
+	if (in_place)
+	{
+		Assert((uintptr_t) bytes % sizeof(uint64) == 0);
+		add_chunk(list, (uint64 *) bytes, length)->file = IN_PLACE;
+		return;
+	}
+	for (size_t i = 0; i < length; i++)
+	{
+		uint64 hash;
+
+		memcpy(&hash, bytes + i * sizeof(hash), sizeof(hash));
+		bloom_list_append(list, hash);
+	}
+}
+
+/*
+ * Appends a serialized list.  Hashes in the sender's file stay there.  With
+ * in_place so do those in the message, which must then outlast the list.
+ */
+void
+bloom_list_deserialize(BloomHashList *list, File file, bool in_place, StringInfo in)
+{
+	for (;;)
+	{
+		SentChunk sent;
+
+		CHECK_FOR_INTERRUPTS();
+		pq_copymsgbytes(in, (char *) &sent, sizeof(sent));
+		if (sent.length == 0)
+			return;
+		if (sent.length > BLOOM_CHUNK_HASHES ||
+			(sent.offset != HASHES_FOLLOW && file == 0))
+			elog(ERROR, "invalid state of a bloom aggregate");
+
+		if (sent.offset == HASHES_FOLLOW)
+			receive_hashes(list, (uint32) sent.length, in_place, in);
+		else
+		{
+			BloomChunk *chunk = add_chunk(list, NULL, (uint32) sent.length);
+
+			chunk->file = file;
+			chunk->offset = sent.offset;
+		}
+	}
 }

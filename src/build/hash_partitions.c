@@ -1,13 +1,10 @@
 /*
  * hash_partitions.c
- *	  All the hashes of an aggregate that sizes its filter at the end.
+ *	  All the hashes of a filter that is sized at the end.
  *
- * A large bag is split by the hashes' top bits, which also pick the block.  So
- * work on one partition at a time stays in the processor's cache.
- *
- * Repeats are found among the hashes themselves.  A filter of keys seen would
- * need memory for the whole table, and could not name the keys that two workers
- * have in common.
+ * Many hashes are split by their top bits, which also pick their block.  So work
+ * on one partition at a time stays in the processor's cache, and several
+ * processes can each take some partitions.
  */
 #include "postgres.h"
 
@@ -15,68 +12,68 @@
 #include "miscadmin.h"
 
 #include "build/hash_partitions.h"
-#include "filter/hash_set.h"
-#include "build/spill_file.h"
 
-/* Several copies of a serialized state exist at once, so it must be small. */
+/* Several copies of a serialized state exist at once, so it should be small. */
 #define MAX_SENT_BYTES (Min((uint64) work_mem * 1024 / 4, (uint64) 16 * 1024 * 1024))
 
-typedef struct RepeatSearch
+/* What comes before the serialized lists. */
+typedef struct SentPartitions
 {
-	BloomHashSet seen;
-	uint64 *found;
-	BloomBag *repeats;
-} RepeatSearch;
+	int64 count;
+	int64 has_file; /* if so, its name follows */
+} SentPartitions;
 
-static void
-add_chunk(void *bag, const uint64 *hashes, size_t n)
+/* Also a BloomHashReader. */
+void
+bloom_partitions_add_many(void *hashes, const uint64 *more, size_t n)
 {
-	for (size_t i = 0; i < n; i++)
-		bloom_bag_add(bag, hashes[i]);
+	BloomHashList *split = ((BloomPartitions *) hashes)->split;
+
+	if (split)
+	{
+		for (size_t i = 0; i < n; i++)
+			bloom_list_append(&split[bloom_partition_of(more[i])], more[i]);
+	}
+	else
+	{
+		for (size_t i = 0; i < n; i++)
+			bloom_partitions_add(hashes, more[i]);
+	}
 }
 
 void
-bloom_bag_split(BloomBag *bag)
+bloom_partitions_split(BloomPartitions *hashes)
 {
-	BloomSpool unsplit = bag->first;
+	BloomSpill *spill = hashes->whole.spill;
 
-	bag->partitions =
-		MemoryContextAlloc(unsplit.context, BLOOM_PARTITIONS * sizeof(BloomSpool));
-	bag->first = (BloomSpool){.context = unsplit.context};
+	Assert(hashes->split == NULL);
+	hashes->split =
+		MemoryContextAlloc(spill->context, BLOOM_PARTITIONS * sizeof(BloomHashList));
 	for (int i = 0; i < BLOOM_PARTITIONS; i++)
-		bag->partitions[i] = bag->first;
-	bloom_spool_read(&unsplit, add_chunk, bag);
-	bloom_spool_free(&unsplit);
+		hashes->split[i] = (BloomHashList){.spill = spill};
+	bloom_list_read(&hashes->whole, bloom_partitions_add_many, hashes);
+	bloom_list_free(&hashes->whole);
 }
 
-static int
-count_spools(const BloomBag *bag)
+/* Leaves no hashes, and frees their memory. */
+void
+bloom_partitions_free(BloomPartitions *hashes)
 {
-	return bag->partitions ? BLOOM_PARTITIONS : 1;
-}
-
-static BloomSpool *
-nth_spool(const BloomBag *bag, int n)
-{
-	return bag->partitions ? &bag->partitions[n]
-						   : unconstify(BloomSpool *, &bag->first);
+	for (int i = 0; i < bloom_partitions_count(hashes); i++)
+		bloom_list_free(bloom_partition(hashes, i));
+	if (hashes->split)
+		pfree(hashes->split);
+	hashes->split = NULL;
 }
 
 uint64
-bloom_bag_length(const BloomBag *bag)
+bloom_partitions_length(const BloomPartitions *hashes)
 {
-	uint64 count = 0;
+	uint64 length = 0;
 
-	for (int i = 0; i < count_spools(bag); i++)
-		count += bloom_spool_length(nth_spool(bag, i));
-	return count;
-}
-
-void
-bloom_bag_read(const BloomBag *bag, BloomSpoolReader reader, void *arg)
-{
-	for (int i = 0; i < count_spools(bag); i++)
-		bloom_spool_read(nth_spool(bag, i), reader, arg);
+	for (int i = 0; i < bloom_partitions_count(hashes); i++)
+		length += bloom_list_length(bloom_partition(hashes, i));
+	return length;
 }
 
 static void
@@ -85,113 +82,90 @@ sample_chunk(void *sample, const uint64 *hashes, size_t n)
 	bloom_sample_add(sample, hashes, n);
 }
 
-/* Estimates the distinct hashes, reading only the partitions that the sample takes. */
-double
-bloom_bag_distinct(const BloomBag *bag)
+/* Adds the hashes to a sample, reading only the partitions that it takes. */
+void
+bloom_partitions_sample(const BloomPartitions *hashes, BloomSample *sample)
 {
-	BloomHashSet sample;
-
-	bloom_sample_init(&sample, bloom_bag_length(bag));
 	for (int i = 0;
-		 i < count_spools(bag) && i <= (int) bloom_partition_of(sample.ceiling); i++)
-		bloom_spool_read(nth_spool(bag, i), sample_chunk, &sample);
-	return bloom_sample_finish(&sample, bloom_bag_length(bag));
+		 i < bloom_partitions_count(hashes) && i <= bloom_partition_of(sample->ceiling);
+		 i++)
+		bloom_list_read(bloom_partition(hashes, i), sample_chunk, sample);
 }
 
-/* Drops repeats, if they are most of the bag and the result will not show it. */
 void
-bloom_bag_compact(BloomBag *bag, double distinct)
+bloom_partitions_add_set(BloomPartitions *hashes, const BloomHashSet *set)
 {
-	BloomHashSet all;
-
-	if (2 * distinct > BLOOM_SAMPLE_LIMIT ||
-		(double) bloom_bag_length(bag) <= 2 * distinct)
-		return;
-
-	/* The count is an estimate: go on only if the sample holds every hash. */
-	bloom_sample_init(&all, bloom_bag_length(bag));
-	bloom_bag_read(bag, sample_chunk, &all);
-	if (all.ceiling != PG_UINT64_MAX)
-		return;
-
-	for (int i = 0; i < count_spools(bag); i++)
-		bloom_spool_free(nth_spool(bag, i));
-	if (bag->partitions)
-		pfree(bag->partitions);
-
-	*bag = (BloomBag){.first.context = bag->first.context};
-	if (all.has_zero)
-		bloom_bag_add(bag, 0);
-	for (size_t i = 0; i < (size_t) 1 << all.bits; i++)
+	if (set->has_zero)
+		bloom_partitions_add(hashes, 0);
+	for (size_t i = 0; i < (size_t) 1 << set->bits; i++)
 	{
-		if (all.slots[i] != 0)
-			bloom_bag_add(bag, all.slots[i]);
+		if (set->slots[i] != 0)
+			bloom_partitions_add(hashes, set->slots[i]);
 	}
 }
 
+/*
+ * Many hashes travel in a file, if the reader is known to share it.  Any other
+ * reader may be on another machine, and gets the hashes themselves.
+ */
 void
-bloom_bag_serialize(BloomBag *bag, StringInfo out, MemoryContext query_context)
+bloom_partitions_serialize(BloomPartitions *hashes, StringInfo out)
 {
-	bool too_large = bloom_bag_length(bag) * sizeof(uint64) > MAX_SENT_BYTES;
-	bool on_disk = false;
-
-	pq_sendbyte(out, bag->partitions != NULL);
-	for (int i = 0; i < count_spools(bag); i++)
-	{
-		if (too_large)
-			bloom_spool_flush(nth_spool(bag, i));
-		on_disk |= bloom_spool_serialize(nth_spool(bag, i), out);
-	}
-	if (on_disk)
-		bloom_spill_hand_over(query_context);
-}
-
-/* Adds the hashes of a serialized bag. */
-void
-bloom_bag_deserialize(BloomBag *bag, StringInfo in)
-{
-	bool is_split = pq_getmsgbyte(in);
-
-	if (!is_split)
-	{
-		BloomSpool unsplit = {.context = CurrentMemoryContext};
-
-		bloom_spool_deserialize(&unsplit, in);
-		bloom_spool_read(&unsplit, add_chunk, bag);
-		return;
-	}
-
-	if (!bag->partitions)
-		bloom_bag_split(bag);
-	for (int i = 0; i < count_spools(bag); i++)
-		bloom_spool_deserialize(nth_spool(bag, i), in);
-}
-
-static void
-search_chunk(void *arg, const uint64 *hashes, size_t n)
-{
-	RepeatSearch *search = arg;
-	size_t nfound = bloom_hashset_add(&search->seen, hashes, n, search->found);
-
-	add_chunk(search->repeats, search->found, nfound);
-}
-
-/* Adds every occurrence of a hash but its first. */
-void
-bloom_bag_find_repeats(const BloomBag *bag, BloomBag *repeats)
-{
-	uint64 count = bloom_bag_length(bag);
-	RepeatSearch search = {
-		.found = palloc(Min(count, BLOOM_CHUNK_HASHES) * sizeof(uint64)),
-		.repeats = repeats,
+	BloomSpill *spill = hashes->whole.spill;
+	SentPartitions sent = {
+		.count = bloom_partitions_count(hashes),
+		.has_file = spill->is_shared &&
+					bloom_partitions_length(hashes) * sizeof(uint64) > MAX_SENT_BYTES,
 	};
 
-	bloom_hashset_init(&search.seen, count / count_spools(bag));
-	for (int i = 0; i < count_spools(bag); i++)
+	for (int i = 0; i < sent.count; i++)
+		sent.has_file = sent.has_file && bloom_list_is_own(bloom_partition(hashes, i));
+	appendBinaryStringInfo(out, (const char *) &sent, sizeof(sent));
+	if (sent.has_file)
 	{
-		if (i > 0)
-			bloom_hashset_clear(&search.seen);
-		bloom_spool_read(nth_spool(bag, i), search_chunk, &search);
+		BloomFileName name;
+
+		for (int i = 0; i < sent.count; i++)
+			bloom_list_flush(bloom_partition(hashes, i));
+		name = bloom_spill_hand_over(spill);
+		appendBinaryStringInfo(out, (const char *) &name, sizeof(name));
 	}
-	pfree(search.seen.slots);
+	for (int i = 0; i < sent.count; i++)
+		bloom_list_serialize(bloom_partition(hashes, i), sent.has_file, out);
+}
+
+/* Adds serialized hashes.  See bloom_list_deserialize() for in_place. */
+void
+bloom_partitions_deserialize(BloomPartitions *hashes, bool in_place, StringInfo in)
+{
+	BloomSpill *spill = hashes->whole.spill;
+	SentPartitions sent;
+	File file = 0;
+
+	pq_copymsgbytes(in, (char *) &sent, sizeof(sent));
+	if (sent.has_file)
+	{
+		BloomFileName name;
+
+		pq_copymsgbytes(in, (char *) &name, sizeof(name));
+		file = bloom_spill_adopt(spill, name);
+	}
+
+	if (sent.count > 1 && !hashes->split)
+		bloom_partitions_split(hashes);
+	if (sent.count == bloom_partitions_count(hashes))
+	{
+		for (int i = 0; i < sent.count; i++)
+			bloom_list_deserialize(bloom_partition(hashes, i), file, in_place, in);
+		if (bloom_list_length(&hashes->whole) >= BLOOM_SPLIT_HASHES)
+			bloom_partitions_split(hashes);
+	}
+	else
+	{
+		BloomHashList whole = {.spill = spill};
+
+		bloom_list_deserialize(&whole, file, in_place, in);
+		bloom_list_read(&whole, bloom_partitions_add_many, hashes);
+		bloom_list_free(&whole);
+	}
 }

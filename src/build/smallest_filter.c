@@ -1,6 +1,6 @@
 /*
  * smallest_filter.c
- *	  The smallest filter for hashes that are all known.
+ *	  The smallest layer that keeps the rate for hashes that are all known.
  */
 #include "postgres.h"
 
@@ -15,14 +15,6 @@
 
 /* Hashes that need this many times the usual room are not worth a filter. */
 #define MAX_ROOM_PER_HASH 64
-
-static void
-insert_chunk(void *arg, const uint64 *hashes, size_t n)
-{
-	BloomFilter *filter = arg;
-
-	bloom_kernel->insert(&filter->layers[0], bloom_first_blocks(filter), hashes, n);
-}
 
 static double
 bytes_needed(double keys, double rate)
@@ -42,67 +34,69 @@ bloom_report_skew(double rate, double fpp)
 		errhint("Put a constant into the key, as in (key, 1), to get other hashes."));
 }
 
-/*
- * Gives the parts a layer with these hashes, and assembles them.
- *
- * If max_bytes is not 0, a filter that would be larger gets a higher fpp, and
- * where no filter will do the result is NULL.
- */
-BloomFilter *
-bloom_fit(BloomParts parts, const BloomBag *hashes, double max_bytes)
+/* If max_bytes is not 0, a layer that would be larger gets a higher fpp. */
+BloomFit
+bloom_fit_begin(double distinct, uint64 keys, double fpp, double max_bytes)
 {
-	double length = (double) bloom_bag_length(hashes);
-	double distinct;
-	double room;
+	BloomFit fit = {.fpp = fpp,
+					.max_bytes = max_bytes,
+					.keys = (double) keys,
+					.distinct = distinct,
+					.room = distinct};
 
-	if (length == 0)
-		return bloom_parts_assemble(&parts, CurrentMemoryContext);
-
-	room = distinct = bloom_bag_distinct(hashes);
-	while (max_bytes > 0 && bytes_needed(distinct, parts.fpp) > max_bytes)
+	Assert(distinct >= 1 && distinct <= fit.keys);
+	while (max_bytes > 0 && bytes_needed(distinct, fit.fpp) > max_bytes)
 	{
-		if (parts.fpp == BLOOM_MAX_FPP)
-			return NULL;
-		parts.fpp = fmin(2 * parts.fpp, BLOOM_MAX_FPP);
+		if (fit.fpp == BLOOM_MAX_FPP)
+			return fit;
+		fit.fpp = fmin(2 * fit.fpp, BLOOM_MAX_FPP);
 	}
+	fit.status = BLOOM_FIT_TRY;
+	fit.layer = bloom_layer_for(fit.room, fit.fpp);
+	return fit;
+}
 
-	for (int attempt = 1;; attempt++)
+/* For a layer that is far above its rate.  Returns false if none will do. */
+static bool
+make_room_for_skew(BloomFit *fit, double rate)
+{
+	/* Skewed hashes mislead the sample too, so the bits correct its count. */
+	fit->distinct =
+		fmax(fit->distinct, fmin(ceil(bloom_layer_keys(&fit->layer)), fit->keys));
+	fit->room = fmax(2 * fit->room, fit->distinct);
+
+	if (fit->max_bytes == 0 && fit->room > MAX_ROOM_PER_HASH * fit->keys)
+		bloom_report_skew(rate, fit->fpp);
+	return fit->max_bytes == 0 || (fit->room <= MAX_ROOM_PER_HASH * fit->keys &&
+								   bytes_needed(fit->room, fit->fpp) <= fit->max_bytes);
+}
+
+/* Measures the layer, and accepts it or chooses a larger one. */
+void
+bloom_fit_judge(BloomFit *fit, const BloomBlock *blocks)
+{
+	BloomLayer *layer = &fit->layer;
+	double rate;
+
+	Assert(fit->status == BLOOM_FIT_TRY);
+	bloom_kernel->measure(layer, blocks, blocks);
+	layer->capacity = (uint32) fit->distinct;
+	rate = bloom_layer_crowded_rate(layer, blocks, 0);
+
+	if (rate <= fit->fpp)
+		fit->status = BLOOM_FIT_FOUND;
+	else if (++fit->tries <= MAX_SMALL_RETRIES &&
+			 bloom_layer_crowded_rate(layer, blocks, 1) <= 2 * fit->fpp)
 	{
-		BloomFilter *filter =
-			bloom_filter_of_layer(parts, bloom_layer_for(room, parts.fpp), NULL);
-		BloomLayer *layer = &filter->layers[0];
-		BloomBlock *blocks = bloom_first_blocks(filter);
-		bool by_chance;
-		double rate;
-
-		bloom_bag_read(hashes, insert_chunk, filter);
-		bloom_kernel->measure(layer, blocks, blocks);
-		layer->capacity = (uint32) distinct;
-		rate = bloom_layer_crowded_rate(layer, blocks, 0);
-		if (rate <= parts.fpp)
-			return filter;
-
-		/* Skewed hashes mislead the sample too, so the bits correct its count. */
-		by_chance = attempt <= MAX_SMALL_RETRIES &&
-					bloom_layer_crowded_rate(layer, blocks, 1) <= 2 * parts.fpp;
-		if (by_chance)
-			room = RETRY_GROWTH * bloom_keys_for_blocks(layer->nblocks + 1, parts.fpp);
-		else
-		{
-			distinct = fmax(distinct, fmin(ceil(bloom_layer_keys(layer)), length));
-			room = fmax(2 * room, distinct);
-		}
+		fit->room = RETRY_GROWTH * bloom_keys_for_blocks(layer->nblocks + 1, fit->fpp);
 
 		/* At the size limit, a rate just above fpp is the best there is. */
-		if (by_chance && bytes_needed(room, parts.fpp) > BLOOM_MAX_LAYER_BYTES)
-			return filter;
-		pfree(filter);
-		if (by_chance)
-			continue;
-		if (max_bytes > 0 && (bytes_needed(room, parts.fpp) > max_bytes ||
-							  room > MAX_ROOM_PER_HASH * length))
-			return NULL;
-		if (room > MAX_ROOM_PER_HASH * length)
-			bloom_report_skew(rate, parts.fpp);
+		if (bytes_needed(fit->room, fit->fpp) > BLOOM_MAX_LAYER_BYTES)
+			fit->status = BLOOM_FIT_FOUND;
 	}
+	else if (!make_room_for_skew(fit, rate))
+		fit->status = BLOOM_FIT_IMPOSSIBLE;
+
+	if (fit->status == BLOOM_FIT_TRY)
+		*layer = bloom_layer_for(fit->room, fit->fpp);
 }

@@ -1,22 +1,39 @@
 /*
  * spill_file.h
- *	  Temporary files for hashes, which a worker can hand over to its leader.
+ *	  Where hashes are kept: a memory context, and past work_mem a temporary file.
  */
 #ifndef BLOOM_SPILL_FILE_H
 #define BLOOM_SPILL_FILE_H
 
-/* Where some bytes went.  It means the same in all processes of a query. */
-typedef struct BloomExtent
+#include "nodes/pg_list.h"
+#include "storage/sharedfileset.h"
+
+/* What another process needs to open a file.  With number 0, there is no file. */
+typedef struct BloomFileName
 {
-	uint64 file;
-	int64 offset;
-} BloomExtent;
+	FileSet set;
+	int32 pid;
+	uint32 number;
+} BloomFileName;
 
-extern void bloom_spill_init(void);
+/* The files belong to the resource owner that is current when they are opened. */
+typedef struct BloomSpill
+{
+	MemoryContext context;
+	bool is_shared; /* the file is in name.set, and so can be handed over */
+	BloomFileName name;
+	File file; /* 0 until the first write */
+	int64 size;
+	bool handed_over;
+	List *adopted; /* the files of others that we have opened */
+} BloomSpill;
 
-extern void bloom_spill_lease(MemoryContext context);
-extern BloomExtent bloom_spill_write(void *bytes, int length);
-extern void bloom_spill_read(BloomExtent extent, void *bytes, int length);
-extern void bloom_spill_hand_over(MemoryContext query_context);
+extern void bloom_spill_init(BloomSpill *spill, MemoryContext context,
+							 SharedFileSet *set);
+extern void bloom_spill_close(BloomSpill *spill);
+extern int64 bloom_spill_write(BloomSpill *spill, void *bytes, int length);
+extern void bloom_spill_read(File file, int64 offset, void *bytes, int length);
+extern BloomFileName bloom_spill_hand_over(BloomSpill *spill);
+extern File bloom_spill_adopt(BloomSpill *spill, BloomFileName name);
 
 #endif

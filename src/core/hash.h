@@ -21,4 +21,10 @@ bloom_hash_word(uint64_t word, uint64_t seed)
 	return XXH64(&word, sizeof(word), seed);
 }
 
+static inline __attribute__((flatten, nonnull)) uint64_t
+bloom_hash_uuid(const void *bytes, uint64_t seed)
+{
+	return XXH64(bytes, 16, seed);
+}
+
 #endif

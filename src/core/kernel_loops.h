@@ -33,20 +33,15 @@ prefetch_ahead(const BloomBlock *blocks, uint32_t nblocks, int blocks_per_key,
 }
 
 KERNEL_TARGET static inline bool
+test_block(const void *blocks, size_t index, uint32_t hash)
+{
+	return block_has(&((const BloomBlock *) blocks)[index], hash);
+}
+
+KERNEL_TARGET static inline bool
 layer_contains(const BloomLayer *layer, const BloomBlock *blocks, uint64_t hash)
 {
-	bool found =
-		block_has(&blocks[bloom_block_index(hash, layer->nblocks)], (uint32_t) hash);
-
-	/* With one block a key, nothing branches on the answer. */
-	for (int j = 1; j < layer->blocks_per_key && found; j++)
-	{
-		uint64_t nth = bloom_nth_hash(hash, j);
-
-		found =
-			block_has(&blocks[bloom_block_index(nth, layer->nblocks)], (uint32_t) nth);
-	}
-	return found;
+	return bloom_layer_holds(layer, blocks, hash, test_block);
 }
 
 KERNEL_TARGET static void

@@ -60,6 +60,25 @@ bloom_block_index(uint64_t hash, uint32_t nblocks)
 	return (size_t) (((hash >> 32) * nblocks) >> 32);
 }
 
+/* Whether the block with this index, wherever it is kept, has the bits of a hash. */
+typedef bool (*BloomBlockTest)(const void *blocks, size_t index, uint32_t hash);
+
+static inline __attribute__((always_inline)) bool
+bloom_layer_holds(const BloomLayer *layer, const void *blocks, uint64_t hash,
+				  BloomBlockTest test)
+{
+	bool found = test(blocks, bloom_block_index(hash, layer->nblocks), (uint32_t) hash);
+
+	/* With one block a key, nothing branches on the answer. */
+	for (int n = 1; n < layer->blocks_per_key && found; n++)
+	{
+		uint64_t nth = bloom_nth_hash(hash, n);
+
+		found = test(blocks, bloom_block_index(nth, layer->nblocks), (uint32_t) nth);
+	}
+	return found;
+}
+
 /* GCC drops the call of a function that only prefetches, unless it is inlined. */
 #define BLOOM_PREFETCHER inline __attribute__((always_inline))
 

@@ -13,8 +13,7 @@
 #include "utils/lsyscache.h"
 
 #include "dedup/dedup.h"
-#include "key/key_type.h"
-#include "planner/field_functions.h"
+#include "functions/build_agg.h"
 
 void
 bloom_require_argument(FunctionCallInfo fcinfo, int argno, const char *name)

@@ -39,11 +39,13 @@ bloom_probe_sql(BloomTable *table, const char *aggregate, const char *filter_key
 		return "true";
 
 	/* A caller who may not execute the two functions does without a filter. */
-	table->build.function = bloom_aggregate_twin(aggregate, table->extension_schema);
+	table->build.function =
+		bloom_aggregate_by_fields(aggregate, table->extension_schema);
 	if (!OidIsValid(table->build.function))
 		return "true";
-	table->probe.function = bloom_probe_twin("bloom_contains", table->extension_schema,
-											 get_func_rettype(table->build.function));
+	table->probe.function =
+		bloom_probe_by_fields("bloom_contains", table->extension_schema,
+							  get_func_rettype(table->build.function));
 	if (!OidIsValid(table->probe.function))
 		return "true";
 

@@ -4,29 +4,23 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/lsyscache.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
 
-#include "functions/functions.h"
 #include "executor/probe_clause.h"
+#include "functions/key_functions.h"
 
-/* Whether the function is bloom_contains() or its twin, and which. */
+/* Whether it does no harm to evaluate the expression early, or to leave it out. */
 bool
-bloom_is_probe_function(Oid funcid, BloomKeyForm *form)
+bloom_is_repeatable(Node *expression)
 {
-	FmgrInfo function;
-
-	if (funcid < FirstNormalObjectId || !OidIsValid(get_func_support(funcid)))
-		return false;
-	fmgr_info(funcid, &function);
-	*form =
-		function.fn_addr == bloom_contains_fields ? BLOOM_KEY_FIELDS : BLOOM_KEY_VALUE;
-	return *form == BLOOM_KEY_FIELDS || function.fn_addr == bloom_contains;
+	return !contain_volatile_functions(expression) && !contain_subplans(expression);
 }
 
-static List *
-probe_arguments(Node *expr, BloomKeyForm *form)
+/* The arguments of a call of bloom_contains(), in any spelling, or NIL. */
+List *
+bloom_probe_arguments(Node *expr, BloomKeyForm *form)
 {
 	if (IsA(expr, FuncExpr) &&
 		bloom_is_probe_function(((FuncExpr *) expr)->funcid, form))
@@ -34,14 +28,6 @@ probe_arguments(Node *expr, BloomKeyForm *form)
 	if (IsA(expr, OpExpr) && bloom_is_probe_function(((OpExpr *) expr)->opfuncid, form))
 		return ((OpExpr *) expr)->args;
 	return NIL;
-}
-
-Var *
-bloom_plain_column(Node *key)
-{
-	while (IsA(key, RelabelType))
-		key = (Node *) ((RelabelType *) key)->arg;
-	return IsA(key, Var) && ((Var *) key)->varattno > 0 ? (Var *) key : NULL;
 }
 
 /* In a join the filter is a column; otherwise it must be the same for all rows. */
@@ -53,7 +39,6 @@ bloom_match_probe(Node *clause, BloomProbe *probe, bool is_join)
 	BloomVerdict on_failure =
 		has_alternative ? BLOOM_VERDICT_UNKNOWN : BLOOM_VERDICT_FALSE;
 	List *arguments;
-	ListCell *cell;
 
 	if (has_alternative)
 		clause = linitial(((BoolExpr *) clause)->args);
@@ -67,7 +52,7 @@ bloom_match_probe(Node *clause, BloomProbe *probe, bool is_join)
 	if (negated)
 		clause = (Node *) get_notclausearg(clause);
 
-	arguments = probe_arguments(clause, &probe->form);
+	arguments = bloom_probe_arguments(clause, &probe->form);
 	if (arguments == NIL)
 		return false;
 	Assert(probe->form == BLOOM_KEY_FIELDS ? list_length(arguments) >= 2
@@ -77,14 +62,9 @@ bloom_match_probe(Node *clause, BloomProbe *probe, bool is_join)
 	probe->if_absent = negated ? BLOOM_VERDICT_TRUE : on_failure;
 	probe->if_present = negated ? on_failure : BLOOM_VERDICT_TRUE;
 
-	foreach(cell, probe->keys)
-	{
-		Node *key = lfirst(cell);
-
-		if (!bloom_plain_column(key) ||
-			!bloom_hash_cannot_fail(exprType(key), exprCollation(key)))
-			return false;
-	}
+	bloom_key_unpack_row(&probe->keys, &probe->form);
+	if (!bloom_is_repeatable((Node *) probe->keys))
+		return false;
 	if (is_join)
 		return IsA(probe->filter, Var);
 	return IsA(probe->filter, Const) || IsA(probe->filter, Param);

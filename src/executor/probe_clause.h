@@ -16,7 +16,7 @@ typedef enum BloomVerdict
 	BLOOM_VERDICT_TRUE,
 } BloomVerdict;
 
-/* A clause of the form [NOT] bloom_contains(filter, columns) [OR ...]. */
+/* A clause of the form [NOT] bloom_contains(filter, key) [OR ...]. */
 typedef struct BloomProbe
 {
 	Expr *filter;
@@ -26,8 +26,8 @@ typedef struct BloomProbe
 	BloomVerdict if_present;
 } BloomProbe;
 
-extern bool bloom_is_probe_function(Oid funcid, BloomKeyForm *form);
-extern Var *bloom_plain_column(Node *key);
+extern bool bloom_is_repeatable(Node *expression);
+extern List *bloom_probe_arguments(Node *expr, BloomKeyForm *form);
 extern bool bloom_match_probe(Node *clause, BloomProbe *probe, bool is_join);
 
 #endif

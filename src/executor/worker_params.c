@@ -6,9 +6,6 @@
  * uncorrelated subqueries, just as they are.  For a stored filter that is a TOAST
  * pointer, and a worker cannot follow one into a temporary table.  So before a
  * Gather starts its workers, we replace such pointers with their values.
- *
- * This is done when the executor runs, because the statement may be the one that
- * loads this library, and that can be as late as the start of the executor.
  */
 #include "postgres.h"
 
@@ -35,8 +32,6 @@ typedef struct WrappedGather
 } WrappedGather;
 
 static dlist_head wrapped_gathers = DLIST_STATIC_INIT(wrapped_gathers);
-
-static ExecutorRun_hook_type next_run_hook;
 
 static bool
 is_in_temporary_table(Oid type, Datum value, bool isnull)
@@ -194,21 +189,10 @@ wrap_gathers(PlanState *node, void *unused)
 	return planstate_tree_walker(node, wrap_gathers, NULL);
 }
 
-static void
-run_executor(BLOOM_RUN_PARAMETERS)
+/* Call this whenever a query is about to run. */
+void
+bloom_watch_worker_params(QueryDesc *query)
 {
 	if (query->plannedstmt->parallelModeNeeded && OidIsValid(MyProc->tempNamespaceId))
 		(void) wrap_gathers(query->planstate, NULL);
-
-	if (next_run_hook)
-		next_run_hook(BLOOM_RUN_ARGUMENTS);
-	else
-		standard_ExecutorRun(BLOOM_RUN_ARGUMENTS);
-}
-
-void
-bloom_worker_params_init(void)
-{
-	next_run_hook = ExecutorRun_hook;
-	ExecutorRun_hook = run_executor;
 }

@@ -5,6 +5,8 @@
 #ifndef BLOOM_WORKER_PARAMS_H
 #define BLOOM_WORKER_PARAMS_H
 
-extern void bloom_worker_params_init(void);
+#include "executor/execdesc.h"
+
+extern void bloom_watch_worker_params(QueryDesc *query);
 
 #endif

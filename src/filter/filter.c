@@ -13,7 +13,7 @@
 
 #include "compat.h"
 #include "filter/filter.h"
-#include "filter/hash_set.h"
+#include "filter/distinct_sample.h"
 #include "filter/alloc.h"
 #include "core/sizing.h"
 
@@ -233,7 +233,7 @@ grow(BloomFilter **filter, const uint64 *hashes, size_t n)
 	double spare_bytes = (double) BLOOM_MAX_LAYER_BYTES - VARSIZE(*filter);
 	double wanted =
 		fmax(GROWTH_FACTOR * bloom_filter_capacity(*filter), INITIAL_CAPACITY);
-	BloomHashSet sample;
+	BloomSample sample;
 	BloomParts parts;
 	BloomLayer layer;
 

@@ -76,6 +76,7 @@ extern BloomMisfit bloom_kind_unify(BloomKind a, BloomKind b, bool b_is_key,
 /* kind_errors.c */
 extern char *bloom_kind_shown(const char *kind);
 extern BloomKind bloom_kind_with_key(BloomKind filter, BloomKind key, bool key_adapted);
+extern void bloom_kind_join(BloomKind *kind, BloomKind key, MemoryContext context);
 extern BloomKind bloom_kind_with_filter(BloomKind a, BloomKind b);
 
 #endif

@@ -143,6 +143,17 @@ bloom_kind_with_key(BloomKind filter, BloomKind key, bool key_adapted)
 	return both;
 }
 
+/* bloom_kind_with_key() in place.  A new name is allocated in the context. */
+void
+bloom_kind_join(BloomKind *kind, BloomKind key, MemoryContext context)
+{
+	BloomKind both = bloom_kind_with_key(*kind, key, false);
+
+	both.name =
+		both.id == kind->id ? kind->name : MemoryContextStrdup(context, both.name);
+	*kind = both;
+}
+
 /* The kind of two filters combined.  Its name may be a new string. */
 BloomKind
 bloom_kind_with_filter(BloomKind a, BloomKind b)

@@ -1,55 +1,21 @@
 /*
  * stored.h
- *	  From a Datum to a filter, reading no more of it than is needed.
+ *	  From a Datum to a filter in memory, however the server has stored it.
  */
 #ifndef BLOOM_STORED_H
 #define BLOOM_STORED_H
 
-#include "fmgr.h"
-
 #include "compat.h"
-#include "filter/filter.h"
-
-/* A filter ready for probes.  It is valid until the next one is opened. */
-typedef struct BloomReader
-{
-	const BloomFilter *filter;
-	struct varlena *sliced; /* if set, filter is only the head of this */
-} BloomReader;
-
-/* The bound on the cache, in kilobytes. */
-extern int bloom_cache_size;
+#include "core/format.h"
 
 extern const BloomFilter *bloom_stored_whole(Datum value);
 extern BloomFilter *bloom_stored_copy(Datum value, MemoryContext context);
 
-extern BloomReader bloom_reader_open_toasted(Datum datum, size_t nprobes);
-extern bool bloom_reader_contains_sliced(BloomReader reader, bool new_hash,
-										 uint64 hash);
-extern void bloom_reader_probe(BloomReader reader, bool new_hash, const uint64 *hashes,
-							   size_t n, bool *found);
-
-/* Opens a filter for that many probes, or with 0 for its head alone. */
-static inline BloomReader
-bloom_reader_open(Datum value, size_t nprobes)
-{
-	if (!VARATT_IS_EXTENDED(DatumGetPointer(value)))
-		return (BloomReader){(const BloomFilter *) DatumGetPointer(value), NULL};
-	return bloom_reader_open_toasted(value, nprobes);
-}
-
-static inline bool
-bloom_reader_contains(BloomReader reader, bool new_hash, uint64 hash)
-{
-	return unlikely(reader.sliced)
-			   ? bloom_reader_contains_sliced(reader, new_hash, hash)
-			   : bloom_filter_contains(reader.filter, new_hash, hash);
-}
-
-static inline const BloomFilter *
-bloom_stored_head(Datum value)
-{
-	return bloom_reader_open(value, 0).filter;
-}
+/* For the cache. */
+extern varatt_external bloom_toast_pointer(const struct varlena *value);
+extern bool bloom_stored_can_slice(const struct varlena *value);
+extern BloomFilter *bloom_stored_read_into(void *memory, struct varlena *value,
+										   size_t size);
+extern const BloomFilter *bloom_stored_read_head(struct varlena *value, size_t size);
 
 #endif

@@ -24,11 +24,6 @@
 
 #include "functions/aggregate_arguments.h"
 
-extern PGDLLEXPORT Datum bloom_agg_transfn(PG_FUNCTION_ARGS);
-extern PGDLLEXPORT Datum bloom_agg_fields_transfn(PG_FUNCTION_ARGS);
-extern PGDLLEXPORT Datum bloom_duplicates_agg_transfn(PG_FUNCTION_ARGS);
-extern PGDLLEXPORT Datum bloom_duplicates_agg_fields_transfn(PG_FUNCTION_ARGS);
-
 /*
  * The plan that a node's OUTER_VARs refer to, or NULL.  Of several branches it
  * gives the first, but only if told that all are alike.
@@ -162,42 +157,26 @@ current_window_function(WindowAggState *window, Oid finalfn)
 	return first ? first->wfunc : NULL;
 }
 
-static bool
-is_our_transition_function(Oid funcid)
-{
-	FmgrInfo function;
-
-	if (!OidIsValid(funcid))
-		return false;
-	fmgr_info(funcid, &function);
-	return function.fn_addr == bloom_agg_transfn ||
-		   function.fn_addr == bloom_agg_fields_transfn ||
-		   function.fn_addr == bloom_duplicates_agg_transfn ||
-		   function.fn_addr == bloom_duplicates_agg_fields_transfn;
-}
-
 /*
- * The expressions that the aggregate being finalized passes to our transition
- * function, or NIL if they are not known.  *function is set to the function that
- * takes them after its state; with NIL, that may be the final function itself.
+ * The argument expressions of the aggregate being finalized, or NIL if they are
+ * not known.  Sets *transfn to its transition function, or InvalidOid.
  *
  * Call this the first time that the final function runs at a call site.
  */
 List *
-bloom_aggregate_arguments(FunctionCallInfo final_call, Oid *function)
+bloom_aggregate_arguments(FunctionCallInfo final_call, Oid *transfn)
 {
 	int context = AggCheckCallContext(final_call, NULL);
 	Aggref *aggref = AggGetAggref(final_call);
 	Oid aggregate = InvalidOid;
 	List *arguments = NIL;
-	Oid transfn;
 	Plan *plan;
 	ListCell *cell;
 
 	if (context == 0)
 		elog(ERROR, "bloom final function called outside an aggregate");
 	plan = ((PlanState *) final_call->context)->plan;
-	*function = final_call->flinfo->fn_oid;
+	*transfn = InvalidOid;
 
 	if (aggref != NULL)
 	{
@@ -215,12 +194,7 @@ bloom_aggregate_arguments(FunctionCallInfo final_call, Oid *function)
 		arguments = list_copy(call->args);
 	}
 
-	/* What the arguments of any other transition function mean, we cannot know. */
-	transfn = bloom_aggregate_component(aggregate, Anum_pg_aggregate_aggtransfn);
-	if (!is_our_transition_function(transfn))
-		return NIL;
-	*function = transfn;
-
+	*transfn = bloom_aggregate_component(aggregate, Anum_pg_aggregate_aggtransfn);
 	foreach(cell, arguments)
 	{
 		Plan *source = plan;

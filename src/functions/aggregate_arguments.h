@@ -9,7 +9,7 @@
 #include "nodes/primnodes.h"
 
 extern Oid bloom_aggregate_component(Oid aggregate, AttrNumber column);
-extern List *bloom_aggregate_arguments(FunctionCallInfo final_call, Oid *function);
+extern List *bloom_aggregate_arguments(FunctionCallInfo final_call, Oid *transfn);
 extern bool bloom_evaluate_without_row(FunctionCallInfo final_call, Expr *argument,
 									   NullableDatum *result);
 

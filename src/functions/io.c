@@ -8,13 +8,16 @@
 
 #include <ctype.h>
 
+#include "access/transam.h"
 #include "libpq/pqformat.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "filter/alloc.h"
 #include "filter/stored.h"
+#include "functions/io.h"
 
 #define HEX_PREFIX "\\x"
 #define HEX_PREFIX_LENGTH 2
@@ -186,4 +189,19 @@ bloom_from_bytea(PG_FUNCTION_ARGS)
 	bytea *bytes = PG_GETARG_BYTEA_PP(0);
 
 	PG_RETURN_POINTER(from_binary(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes)));
+}
+
+/* Whether the type is bloom, or a domain over it. */
+bool
+bloom_is_filter_type(Oid typid)
+{
+	Oid input;
+	Oid unused;
+
+	if (typid < FirstNormalObjectId || get_typlen(typid) != -1)
+		return false;
+
+	/* By name, since looking the function up would load other types' libraries. */
+	getTypeInputInfo(getBaseType(typid), &input, &unused);
+	return strcmp(get_func_name(input), "bloom_in") == 0;
 }

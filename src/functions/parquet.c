@@ -13,6 +13,7 @@
 #include "filter/filter.h"
 #include "core/parquet_header.h"
 #include "core/sizing.h"
+#include "filter/reader.h"
 #include "filter/stored.h"
 
 #define KEY_TYPE_NAMES "int32, int64, string, binary or uuid"

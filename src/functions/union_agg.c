@@ -8,7 +8,9 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "fmgr.h"
 
+#include "filter/reader.h"
 #include "filter/stored.h"
 #include "filter/union.h"
 

@@ -10,6 +10,7 @@
 
 #include "access/htup_details.h"
 #include "access/xlog.h"
+#include "catalog/pg_enum.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/catcache.h"
@@ -17,15 +18,16 @@
 
 #include "key/enum_labels.h"
 #include "filter/kind.h"
+#include "key/key_hash.h"
 #include "key/own_hash_kind.h"
 
-StaticAssertDecl(offsetof(FormData_pg_enum, oid) == 0, "oid_cmp() must fit a label");
+StaticAssertDecl(offsetof(BloomLabel, oid) == 0, "oid_cmp() must fit a label");
 
 static int
 compare_sort_order(const void *left, const void *right)
 {
-	float4 a = ((const FormData_pg_enum *) left)->enumsortorder;
-	float4 b = ((const FormData_pg_enum *) right)->enumsortorder;
+	float4 a = ((const BloomLabel *) left)->order;
+	float4 b = ((const BloomLabel *) right)->order;
 
 	return (a > b) - (a < b);
 }
@@ -35,12 +37,19 @@ bloom_labels_read(Oid typid)
 {
 	CatCList *list = SearchSysCacheList1(ENUMTYPOIDNAME, ObjectIdGetDatum(typid));
 	BloomLabels *labels = palloc(sizeof(BloomLabels));
-	FormData_pg_enum *rows = palloc(list->n_members * sizeof(FormData_pg_enum));
+	BloomLabel *rows = palloc(list->n_members * sizeof(BloomLabel));
 	StringInfoData kind;
 
 	labels->count = list->n_members;
 	for (int i = 0; i < labels->count; i++)
-		rows[i] = *(Form_pg_enum) GETSTRUCT(&list->members[i]->tuple);
+	{
+		Form_pg_enum row = (Form_pg_enum) GETSTRUCT(&list->members[i]->tuple);
+		const char *name = NameStr(row->enumlabel);
+
+		rows[i] =
+			(BloomLabel){row->oid, row->enumsortorder,
+						 bloom_hash_string(name, strlen(name), 0), row->enumlabel};
+	}
 	ReleaseSysCacheList(list);
 
 	qsort(rows, labels->count, sizeof(*rows), compare_sort_order);
@@ -52,7 +61,7 @@ bloom_labels_read(Oid typid)
 	for (int i = 0; i < labels->count; i++)
 	{
 		appendStringInfoString(&kind, i > 0 ? "/" : "");
-		bloom_append_name(&kind, NameStr(rows[i].enumlabel));
+		bloom_append_name(&kind, NameStr(rows[i].name));
 		appendStringInfo(&kind, ":%u", rows[i].oid);
 	}
 	appendStringInfoChar(&kind, ']');
@@ -61,14 +70,4 @@ bloom_labels_read(Oid typid)
 	qsort(rows, labels->count, sizeof(*rows), oid_cmp);
 	labels->by_oid = rows;
 	return labels;
-}
-
-/* NULL if the value was added since. */
-const char *
-bloom_labels_find(const BloomLabels *labels, Oid value)
-{
-	const FormData_pg_enum *row =
-		bsearch(&value, labels->by_oid, labels->count, sizeof(*row), oid_cmp);
-
-	return row ? NameStr(row->enumlabel) : NULL;
 }

@@ -12,47 +12,80 @@
 
 #include "key/key.h"
 
-/* The expressions from argno on.  Only they know each field's collation. */
-static List *
-field_expressions(FunctionCallInfo fcinfo, int argno)
+/* Sets up a key of this type, which lives in the current context. */
+void
+bloom_key_init(BloomKey *key, Oid typid, Oid collation)
 {
-	Node *call = fcinfo->flinfo->fn_expr;
-	Aggref *aggregate = AggGetAggref(fcinfo);
-	List *fields = NIL;
+	*key = (BloomKey){
+		.target = bloom_kind(pstrdup("")),
+		.typid = typid,
+		.collation = collation,
+		.generation = bloom_catalog_generation - 1,
+		.context = CurrentMemoryContext,
+	};
+	key->type_context =
+		AllocSetContextCreate(key->context, "bloom key type", ALLOCSET_SMALL_SIZES);
+}
+
+/* The same for the value of one expression, or for a row of several. */
+void
+bloom_key_init_expressions(BloomKey *key, List *expressions, BloomKeyForm form)
+{
+	Assert(form == BLOOM_KEY_FIELDS || list_length(expressions) == 1);
+	if (form == BLOOM_KEY_VALUE)
+		bloom_key_init(key, exprType(linitial(expressions)),
+					   exprCollation(linitial(expressions)));
+	else
+	{
+		bloom_key_init(key, InvalidOid, InvalidOid);
+		key->fields = expressions;
+	}
+}
+
+/* The fields of a key that is written as (a, b), or NIL. */
+List *
+bloom_key_row_fields(Node *key)
+{
 	ListCell *cell;
 
-	/* In somebody else's aggregate, its arguments are not this function's. */
-	if (aggregate == NULL || get_fn_expr_argtype(fcinfo->flinfo, 0) != INTERNALOID)
-	{
-		if (!IsA(call, FuncExpr))
-			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("this function cannot be called through an operator"));
-		return list_copy_tail(((FuncExpr *) call)->args, argno);
-	}
+	if (!IsA(key, RowExpr) || ((RowExpr *) key)->row_typeid != RECORDOID)
+		return NIL;
 
-	/* A transition function's first argument is its state. */
-	for_each_from(cell, aggregate->args, argno - 1)
+	/* Sent to another server by itself, a bare NULL could change its type. */
+	foreach(cell, ((RowExpr *) key)->args)
 	{
-		TargetEntry *argument = lfirst(cell);
-
-		if (!argument->resjunk)
-			fields = lappend(fields, argument->expr);
+		if (exprType(lfirst(cell)) == UNKNOWNOID)
+			return NIL;
 	}
-	return fields;
+	return ((RowExpr *) key)->args;
+}
+
+/* Gives such a key as its fields, which saves building a tuple for each row. */
+void
+bloom_key_unpack_row(List **expressions, BloomKeyForm *form)
+{
+	List *fields =
+		*form == BLOOM_KEY_VALUE ? bloom_key_row_fields(linitial(*expressions)) : NIL;
+
+	if (fields != NIL)
+	{
+		*expressions = fields;
+		*form = BLOOM_KEY_FIELDS;
+	}
 }
 
 /* Works the type out anew, and adapts it to the target. */
-static void
-describe(BloomKey *key)
+void
+bloom_key_describe(BloomKey *key)
 {
 	uint64 generation = bloom_catalog_generation;
 	MemoryContext caller;
 
 	/* If a lookup fails, the next call must start over. */
 	key->generation = generation - 1;
-	MemoryContextReset(key->context);
+	MemoryContextReset(key->type_context);
 
-	caller = MemoryContextSwitchTo(key->context);
+	caller = MemoryContextSwitchTo(key->type_context);
 	key->type = OidIsValid(key->typid) ? bloom_keytype(key->typid, key->collation)
 									   : bloom_keytype_of_fields(key->fields);
 	MemoryContextSwitchTo(caller);
@@ -60,57 +93,6 @@ describe(BloomKey *key)
 	bloom_keytype_adapt(key->type, key->target.name, &key->hashing);
 	key->kind = key->type->kind;
 	key->generation = generation;
-}
-
-static BloomKey *
-allocate_key(Oid typid, Oid collation, List *fields)
-{
-	BloomKey *key = palloc0(sizeof(BloomKey));
-
-	key->target = bloom_kind(pstrdup(""));
-	key->fields = fields;
-	key->typid = typid;
-	key->collation = collation;
-	key->context = AllocSetContextCreate(CurrentMemoryContext, "bloom key type",
-										 ALLOCSET_SMALL_SIZES);
-	return key;
-}
-
-/* A key of this type or, for InvalidOid, a row of these expressions. */
-BloomKey *
-bloom_key_create(Oid typid, Oid collation, List *fields)
-{
-	BloomKey *key = allocate_key(typid, collation, fields);
-
-	describe(key);
-	return key;
-}
-
-/* bloom_key() where the call site has no key yet, or one that may be out of date. */
-BloomKey *
-bloom_key_of_call(FunctionCallInfo fcinfo, int argno, BloomKeyForm form)
-{
-	FmgrInfo *flinfo = fcinfo->flinfo;
-
-	if (flinfo->fn_extra == NULL)
-	{
-		Oid typid = get_fn_expr_argtype(flinfo, argno);
-		MemoryContext caller;
-
-		if (!OidIsValid(typid))
-			elog(ERROR, "could not determine the type of the key");
-		if (form == BLOOM_KEY_ELEMENTS)
-			typid = get_base_element_type(typid);
-
-		caller = MemoryContextSwitchTo(flinfo->fn_mcxt);
-		flinfo->fn_extra =
-			form == BLOOM_KEY_FIELDS
-				? allocate_key(InvalidOid, InvalidOid, field_expressions(fcinfo, argno))
-				: allocate_key(typid, PG_GET_COLLATION(), NIL);
-		MemoryContextSwitchTo(caller);
-	}
-	describe(flinfo->fn_extra);
-	return flinfo->fn_extra;
 }
 
 void
@@ -133,12 +115,28 @@ bloom_key_hash_again(BloomKey *key, const NullableDatum *argument)
 	uint64 hash;
 
 	AcceptInvalidationMessages();
-	describe(key);
+	bloom_key_describe(key);
 	hash = bloom_key_hash_once(
 		key, argument, OidIsValid(key->typid) ? BLOOM_KEY_VALUE : BLOOM_KEY_FIELDS);
 	if (key->hashing.findings & BLOOM_FOUND_NEW_LABEL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
 				errmsg("key holds a value that its enum type does not have"));
+	return hash;
+}
+
+/* The key's hash for the layers that a union has marked with new_hash. */
+uint64
+bloom_key_new_hash(BloomKey *key, const NullableDatum *argument, BloomKeyForm form)
+{
+	/* If hashing fails, the key must be adapted again. */
+	uint64 target = key->target.id;
+	uint64 hash;
+
+	key->target.id = ~target;
+	key->hashing.old_jsonb = false;
+	hash = bloom_key_hash(key, argument, form);
+	key->hashing.old_jsonb = true;
+	key->target.id = target;
 	return hash;
 }
 
@@ -148,7 +146,7 @@ bloom_key_set_target(BloomKey *key, BloomKind filter)
 	char *old_name = unconstify(char *, key->target.name);
 	uint64 generation = key->generation;
 
-	key->target.name = MemoryContextStrdup(GetMemoryChunkContext(key), filter.name);
+	key->target.name = MemoryContextStrdup(key->context, filter.name);
 	key->target.id = filter.id;
 	key->hashing.old_jsonb = bloom_kind_has_old_hash(filter.name);
 	pfree(old_name);

@@ -9,11 +9,11 @@
 
 #include "key/key_hash.h"
 
+/* How a key is given. */
 typedef enum BloomKeyForm
 {
-	BLOOM_KEY_VALUE,	/* the argument is the key */
-	BLOOM_KEY_ELEMENTS, /* it is an array of keys */
-	BLOOM_KEY_FIELDS,	/* it and all after it are the fields of a row key */
+	BLOOM_KEY_VALUE,  /* one value */
+	BLOOM_KEY_FIELDS, /* a row, given as its fields */
 } BloomKeyForm;
 
 typedef struct BloomKey
@@ -34,26 +34,29 @@ typedef struct BloomKey
 	Oid typid;
 	Oid collation;
 	uint64 generation;
-	MemoryContext context;
+	MemoryContext context;		/* where the key lives */
+	MemoryContext type_context; /* a child, emptied when the type is worked out anew */
 } BloomKey;
 
-extern BloomKey *bloom_key_create(Oid typid, Oid collation, List *fields);
-extern BloomKey *bloom_key_of_call(FunctionCallInfo fcinfo, int argno,
-								   BloomKeyForm form);
+extern void bloom_key_init(BloomKey *key, Oid typid, Oid collation);
+extern void bloom_key_init_expressions(BloomKey *key, List *expressions,
+									   BloomKeyForm form);
+extern List *bloom_key_row_fields(Node *key);
+extern void bloom_key_unpack_row(List **expressions, BloomKeyForm *form);
+extern void bloom_key_describe(BloomKey *key);
 extern void bloom_key_describe_fields(BloomKey *key, const NullableDatum *fields);
 extern uint64 bloom_key_hash_again(BloomKey *key, const NullableDatum *argument);
+extern uint64 bloom_key_new_hash(BloomKey *key, const NullableDatum *argument,
+								 BloomKeyForm form);
 extern void bloom_key_set_target(BloomKey *key, BloomKind filter);
 extern void bloom_key_fit_other(BloomKey *key, BloomKind *filter, bool adding);
 
-/* The key of a function's call site.  It lives in fn_extra. */
-static pg_attribute_always_inline BloomKey *
-bloom_key(FunctionCallInfo fcinfo, int argno, BloomKeyForm form)
+/* Call this before hashing, and again whenever the catalogs may have been read. */
+static inline void
+bloom_key_refresh(BloomKey *key)
 {
-	BloomKey *key = fcinfo->flinfo->fn_extra;
-
-	if (likely(key != NULL && key->generation == bloom_catalog_generation))
-		return key;
-	return bloom_key_of_call(fcinfo, argno, form);
+	if (unlikely(key->generation != bloom_catalog_generation))
+		bloom_key_describe(key);
 }
 
 /* Makes the key hash its values in the way that a filter of this kind expects. */
@@ -97,12 +100,18 @@ bloom_key_hash(BloomKey *key, const NullableDatum *argument, BloomKeyForm form)
 	return hash;
 }
 
-/* The kind of a filter that holds only the key last hashed. */
-static inline BloomKind
-bloom_key_kind(const BloomKey *key)
+/*
+ * For a new filter, whose keys are not adapted: takes the key last hashed into the
+ * filter's kind.  A new name is allocated in the context.
+ */
+static inline void
+bloom_key_join_kind(const BloomKey *key, BloomKind *kind, MemoryContext context)
 {
-	return (BloomKind){key->kind.name, key->kind.id,
-					   (key->hashing.findings & BLOOM_FOUND_PADDING) != 0};
+	if (unlikely(key->kind.id != kind->id || key->hashing.findings != 0))
+		bloom_kind_join(kind,
+						(BloomKind){key->kind.name, key->kind.id,
+									(key->hashing.findings & BLOOM_FOUND_PADDING) != 0},
+						context);
 }
 
 /*

@@ -21,6 +21,7 @@
 #include "utils/timestamp.h"
 
 #include "key/array_elements.h"
+#include "key/citext_hash.h"
 #include "key/jsonb_hash.h"
 #include "key/key_hash.h"
 #include "key/utf8.h"
@@ -187,10 +188,12 @@ hash_parquet_int32(BloomKeyType *type, Datum value, uint64 seed)
 static uint64
 hash_enum(BloomKeyType *type, Datum value, uint64 seed)
 {
-	const char *label = bloom_labels_find(type->labels, DatumGetObjectId(value));
+	const BloomLabel *label = bloom_labels_find(type->labels, DatumGetObjectId(value));
 
-	if (label != NULL)
-		return bloom_hash_string(label, strlen(label), seed);
+	if (likely(label != NULL))
+		return seed == 0 ? label->hash
+						 : bloom_hash_string(NameStr(label->name),
+											 strlen(NameStr(label->name)), seed);
 	type->hashing->findings |= BLOOM_FOUND_NEW_LABEL;
 	return 0;
 }
@@ -289,7 +292,11 @@ hash_by_type(BloomKeyType *type, Datum value, uint64 seed)
 {
 	Oid collation =
 		OidIsValid(type->collation) ? type->collation : DEFAULT_COLLATION_OID;
+	uint64 folded;
 	Datum own;
+
+	if (type->folds_ascii && bloom_hash_folded_ascii(value, &folded))
+		return bloom_hash_word(folded, seed);
 
 	/* Strings come here under a nondeterministic collation, and all hash as text. */
 	if (type->typid == NAMEOID || type->typid == UNKNOWNOID)
@@ -317,6 +324,7 @@ bloom_hash_any(BloomKeyType *type, Datum value, uint64 seed)
 	{
 		case BLOOM_AS_INT64:
 		case BLOOM_AS_INT32:
+		case BLOOM_AS_UUID:
 			return bloom_hash_value(type, value, seed);
 		case BLOOM_AS_INT16:
 			return bloom_hash_word((int64) DatumGetInt16(value), seed);
@@ -362,28 +370,18 @@ bloom_hash_any(BloomKeyType *type, Datum value, uint64 seed)
 	pg_unreachable();
 }
 
+static BloomKind
+field_kind(BloomKeyType *row, int i)
+{
+	return row->nulls[i] ? row->parts[i]->kind
+						 : bloom_value_kind(row->parts[i], row->values[i]);
+}
+
 /* The kind of the row that is in the type's values and nulls. */
 BloomKind
 bloom_fields_kind(BloomKeyType *row)
 {
-	const char *separator = "";
-	StringInfoData name;
-
-	initStringInfo(&name);
-	appendStringInfoString(&name, "row(");
-	for (int i = 0; i < row->nparts; i++)
-	{
-		BloomKeyType *part = row->parts[i];
-
-		if (part == NULL)
-			continue;
-		appendStringInfo(&name, "%s%s", separator,
-						 row->nulls[i] ? part->kind.name
-									   : bloom_value_kind(part, row->values[i]).name);
-		separator = ",";
-	}
-	appendStringInfoChar(&name, ')');
-	return bloom_kind(name.data);
+	return bloom_kind_of_parts(row, "row", field_kind);
 }
 
 /* The type's kind, with as many open parts filled in as this value tells. */

@@ -33,15 +33,17 @@ bloom_counted_length(BloomKeyType *type, const char *bytes, size_t length)
 	return length;
 }
 
-/* A whole key has seed 0.  A part's seed is the hash of what came before it. */
+/* bloom_hash_value() for a loop that has looked at the type's encoding already. */
 static pg_attribute_always_inline uint64
-bloom_hash_value(BloomKeyType *type, Datum value, uint64 seed)
+bloom_hash_as(BloomEncoding encoding, BloomKeyType *type, Datum value, uint64 seed)
 {
-	if (type->encoding == BLOOM_AS_INT64)
+	if (encoding == BLOOM_AS_INT64)
 		return bloom_hash_word(DatumGetInt64(value), seed);
-	if (type->encoding == BLOOM_AS_INT32)
+	if (encoding == BLOOM_AS_INT32)
 		return bloom_hash_word((int64) DatumGetInt32(value), seed);
-	if (type->encoding == BLOOM_AS_VARLENA && bloom_varlena_is_plain(value))
+	if (encoding == BLOOM_AS_UUID)
+		return bloom_hash_uuid(DatumGetPointer(value), seed);
+	if (encoding == BLOOM_AS_VARLENA && bloom_varlena_is_plain(value))
 	{
 		const char *bytes = VARDATA_ANY(DatumGetPointer(value));
 
@@ -52,6 +54,13 @@ bloom_hash_value(BloomKeyType *type, Datum value, uint64 seed)
 			seed);
 	}
 	return bloom_hash_any(type, value, seed);
+}
+
+/* A whole key has seed 0.  A part's seed is the hash of what came before it. */
+static pg_attribute_always_inline uint64
+bloom_hash_value(BloomKeyType *type, Datum value, uint64 seed)
+{
+	return bloom_hash_as(type->encoding, type, value, seed);
 }
 
 /* The complement keeps NULL apart from the empty string. */

@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "key/citext_hash.h"
 #include "key/key_type.h"
 #include "key/own_hash_kind.h"
 #include "key/utf8.h"
@@ -45,7 +46,7 @@ static const ScalarType scalar_types[] = {
 	{NAMEOID, BLOOM_AS_CSTRING, BLOOM_KIND_TEXT},
 	{UNKNOWNOID, BLOOM_AS_CSTRING, BLOOM_KIND_TEXT},
 	{BYTEAOID, BLOOM_AS_VARLENA, BLOOM_KIND_BINARY},
-	{UUIDOID, BLOOM_AS_FIXED, BLOOM_KIND_UUID},
+	{UUIDOID, BLOOM_AS_UUID, BLOOM_KIND_UUID},
 	{FLOAT4OID, BLOOM_AS_FLOAT4, "float"},
 	{FLOAT8OID, BLOOM_AS_FLOAT8, "float"},
 	{NUMERICOID, BLOOM_AS_NUMERIC, "numeric"},
@@ -84,9 +85,12 @@ bloom_keytype_init(void)
 	CacheRegisterSyscacheCallback(ENUMOID, catalog_changed, 0);
 }
 
-/* Names a type with parts: word(part,part). */
-static void
-name_from_parts(BloomKeyType *type, const char *word)
+/*
+ * The kind of a type with parts: word(part,part).  If part_kind is given, it tells
+ * each part's kind in place of the part's type.
+ */
+BloomKind
+bloom_kind_of_parts(BloomKeyType *type, const char *word, BloomPartKind part_kind)
 {
 	const char *separator = "";
 	StringInfoData name;
@@ -97,14 +101,27 @@ name_from_parts(BloomKeyType *type, const char *word)
 	{
 		if (type->parts[i] == NULL)
 			continue;
-		appendStringInfo(&name, "%s%s", separator, type->parts[i]->kind.name);
+		appendStringInfo(&name, "%s%s", separator,
+						 (part_kind ? part_kind(type, i) : type->parts[i]->kind).name);
 		separator = ",";
+	}
+	appendStringInfoChar(&name, ')');
+	return bloom_kind(name.data);
+}
+
+/* Finishes a type whose parts are described. */
+static void
+name_from_parts(BloomKeyType *type, const char *word)
+{
+	type->kind = bloom_kind_of_parts(type, word, NULL);
+	for (int i = 0; i < type->nparts; i++)
+	{
+		if (type->parts[i] == NULL)
+			continue;
 		type->open |= type->parts[i]->open;
 		if (type->unhashable == NULL)
 			type->unhashable = type->parts[i]->unhashable;
 	}
-	appendStringInfoChar(&name, ')');
-	type->kind = bloom_kind(name.data);
 }
 
 static BloomKeyType *
@@ -209,11 +226,14 @@ describe_own_hash(BloomKeyType *type)
 	type->encoding = BLOOM_AS_OWN_HASH;
 	type->cache = lookup_type_cache(hashed_as, TYPECACHE_EQ_OPR |
 												   TYPECACHE_HASH_EXTENDED_PROC_FINFO);
-	if (OidIsValid(type->cache->hash_extended_proc))
-		type->kind = bloom_kind(bloom_own_hash_kind(
-			type->typid == BPCHAROID ? BPCHAROID : hashed_as, type->collation));
-	else
+	if (!OidIsValid(type->cache->hash_extended_proc))
+	{
 		describe_unhashable(type);
+		return;
+	}
+	type->kind = bloom_kind(bloom_own_hash_kind(
+		type->typid == BPCHAROID ? BPCHAROID : hashed_as, type->collation));
+	type->folds_ascii = bloom_hash_folds_ascii(type->cache);
 }
 
 static Oid
@@ -420,5 +440,8 @@ bloom_hash_cannot_fail(Oid typid, Oid collation)
 {
 	const ScalarType *scalar = find_scalar(getBaseType(typid), collation);
 
-	return scalar && (bloom_text_is_utf8() || !bloom_is_string_word(scalar->kind));
+	if (scalar == NULL)
+		return bloom_text_is_utf8() && type_is_enum(getBaseType(typid)) &&
+			   default_equality(typid) < FirstNormalObjectId;
+	return bloom_text_is_utf8() || !bloom_is_string_word(scalar->kind);
 }

@@ -27,6 +27,7 @@ typedef enum BloomEncoding
 	BLOOM_AS_FLOAT8,
 	BLOOM_AS_NUMERIC,
 	BLOOM_AS_INTERVAL,
+	BLOOM_AS_UUID,
 	BLOOM_AS_FIXED,	  /* typlen bytes, as stored */
 	BLOOM_AS_VARLENA, /* bytea, and strings that need no conversion */
 	BLOOM_AS_TEXT,
@@ -93,10 +94,13 @@ struct BloomKeyType
 	List *shapes;
 	const char *target;
 
+	bool folds_ascii;				/* its own hash is that of citext_hash.h */
 	BloomLabels *labels;			/* for an enum */
 	TypeCacheEntry *cache;			/* for a range, and for a type's own hash */
 	const BloomKeyType *unhashable; /* this type or a part, if it cannot be a key */
 };
+
+typedef BloomKind (*BloomPartKind)(BloomKeyType *type, int part);
 
 /* Goes up whenever a description made before may have become wrong. */
 extern uint64 bloom_catalog_generation;
@@ -106,6 +110,8 @@ extern void bloom_keytype_init(void);
 extern BloomKeyType *bloom_keytype(Oid typid, Oid collation);
 extern BloomKeyType *bloom_keytype_of_fields(List *fields);
 extern BloomKeyType *bloom_keytype_of_record(BloomKeyType *record, HeapTupleHeader row);
+extern BloomKind bloom_kind_of_parts(BloomKeyType *type, const char *word,
+									 BloomPartKind part_kind);
 extern void bloom_keytype_adapt(BloomKeyType *type, const char *target,
 								BloomHashing *hashing);
 extern bool bloom_type_is_hashable(Oid typid);

@@ -5,7 +5,7 @@
  * They are found by their exact signature.  A lookup by name would prefer any
  * overload that someone adds to the schema.
  *
- * The executor checks rights on the function that is in the plan.  So a twin may
+ * The executor checks rights on the function that is in the plan.  So one of these may
  * only stand in for a function if everyone may call both.  Rights that rest on
  * a role are not enough: older servers keep a plan when a role loses a member.
  */
@@ -55,29 +55,30 @@ may_call(Oid role, Oid function)
 }
 
 static Oid
-find_twin(const char *name, Oid schema, const Oid *types, int ntypes)
+find_function(const char *name, Oid schema, const Oid *types, int ntypes)
 {
-	Oid twin = GetSysCacheOid3(
+	Oid by_fields = GetSysCacheOid3(
 		PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(psprintf("%s_fields", name)),
 		PointerGetDatum(buildoidvector(types, ntypes)), ObjectIdGetDatum(schema));
 
-	return OidIsValid(twin) && may_call(GetUserId(), twin) ? twin : InvalidOid;
+	return OidIsValid(by_fields) && may_call(GetUserId(), by_fields) ? by_fields
+																	 : InvalidOid;
 }
 
 Oid
-bloom_aggregate_twin(const char *name, Oid schema)
+bloom_aggregate_by_fields(const char *name, Oid schema)
 {
 	static const Oid types[] = {FLOAT8OID, FLOAT8OID, FLOAT8OID, ANYOID};
 
-	return find_twin(name, schema, types, lengthof(types));
+	return find_function(name, schema, types, lengthof(types));
 }
 
 Oid
-bloom_probe_twin(const char *name, Oid schema, Oid filter_type)
+bloom_probe_by_fields(const char *name, Oid schema, Oid filter_type)
 {
 	const Oid types[] = {filter_type, ANYOID};
 
-	return find_twin(name, schema, types, lengthof(types));
+	return find_function(name, schema, types, lengthof(types));
 }
 
 static void
@@ -90,18 +91,18 @@ depend_on(PlannerInfo *root, Oid function)
 }
 
 /*
- * Whether rights allow the twin in place of the function that was called.  If so,
+ * Whether rights allow one of these in place of the function that was called.  If so,
  * a change in those rights will invalidate the plan.
  */
 bool
-bloom_twin_may_stand_in(PlannerInfo *root, Oid called, Oid twin)
+bloom_may_stand_in(PlannerInfo *root, Oid called, Oid by_fields)
 {
-	if (!may_call(ACL_ID_PUBLIC, called) || !may_call(ACL_ID_PUBLIC, twin))
+	if (!may_call(ACL_ID_PUBLIC, called) || !may_call(ACL_ID_PUBLIC, by_fields))
 		return false;
 	if (root != NULL && root->parse != NULL)
 	{
 		depend_on(root, called);
-		depend_on(root, twin);
+		depend_on(root, by_fields);
 	}
 	return true;
 }

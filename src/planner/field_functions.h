@@ -7,17 +7,12 @@
 
 #include "nodes/pathnodes.h"
 
-/* An aggregate's twin takes fpp, capacity and max_bytes before the fields. */
-#define BLOOM_TWIN_OPTIONS 3
-
-/* Its transition function takes the state besides. */
-#define BLOOM_MAX_FIELDS (FUNC_MAX_ARGS - BLOOM_TWIN_OPTIONS - 1)
-
-/* Each returns InvalidOid if the schema has no such twin, or the user may not call it.
+/* Each returns InvalidOid if the schema has no such function, or the user may not call
+ * it.
  */
-extern Oid bloom_aggregate_twin(const char *name, Oid schema);
-extern Oid bloom_probe_twin(const char *name, Oid schema, Oid filter_type);
+extern Oid bloom_aggregate_by_fields(const char *name, Oid schema);
+extern Oid bloom_probe_by_fields(const char *name, Oid schema, Oid filter_type);
 
-extern bool bloom_twin_may_stand_in(PlannerInfo *root, Oid called, Oid twin);
+extern bool bloom_may_stand_in(PlannerInfo *root, Oid called, Oid by_fields);
 
 #endif

@@ -11,12 +11,11 @@
 #include "access/tableam.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 
 #include "executor/probe_clause.h"
-#include "executor/scan.h"
+#include "executor/probe_scan.h"
 #include "planner/scan_paths.h"
 
 /* A smaller table is read in about the time that this node takes to start. */
@@ -24,11 +23,6 @@
 
 /* If cheaper clauses leave fewer rows than this, hashing them all is a loss. */
 #define MIN_SHARE_PROBED 0.25
-
-bool bloom_enable_scan;
-
-static set_rel_pathlist_hook_type next_pathlist_hook;
-static set_join_pathlist_hook_type next_join_hook;
 
 static Plan *
 create_scan_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
@@ -169,53 +163,40 @@ has_worthwhile_probe(PlannerInfo *root, RelOptInfo *rel)
 		   MIN_SHARE_PROBED;
 }
 
-/* Rows that may be locked, changed or hidden by a policy are left to the server. */
-static bool
-only_reads(PlannerInfo *root)
+/* Whether our scans can read the relation, and it is worth their while. */
+bool
+bloom_is_large_heap(PlannerInfo *root, RelOptInfo *rel)
 {
-	for (; root != NULL; root = root->parent_root)
-	{
-		CmdType command = root->parse->commandType;
+	Relation table;
+	bool is_heap;
 
-		if ((command != CMD_SELECT && command != CMD_INSERT) || root->rowMarks != NIL ||
-			root->qual_security_level > 0)
-			return false;
-	}
-	return true;
-}
-
-static bool
-is_heap(Oid relid)
-{
-	Relation table = table_open(relid, NoLock);
-	bool result = table->rd_tableam == GetHeapamTableAmRoutine();
-
+	if (rel->rtekind != RTE_RELATION || rel->pages < MIN_PAGES ||
+		planner_rt_fetch(rel->relid, root)->inh)
+		return false;
+	table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
+	is_heap = table->rd_tableam == GetHeapamTableAmRoutine();
 	table_close(table, NoLock);
-	return result;
+	return is_heap;
 }
 
+/* Rows that a policy or a security barrier may hide are left to the server. */
 static bool
-is_large_table(PlannerInfo *root, RelOptInfo *rel)
+may_probe_ahead(PlannerInfo *root, RelOptInfo *rel)
 {
-	return rel->rtekind == RTE_RELATION && rel->pages >= MIN_PAGES &&
-		   !planner_rt_fetch(rel->relid, root)->inh;
+	return root->qual_security_level == 0 && bloom_is_large_heap(root, rel);
 }
 
-static void
-offer_scan(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
+void
+bloom_offer_scan(PlannerInfo *root, RelOptInfo *rel)
 {
-	if (next_pathlist_hook)
-		next_pathlist_hook(root, rel, rti, rte);
-
-	if (bloom_enable_scan && is_large_table(root, rel) && only_reads(root) &&
-		has_worthwhile_probe(root, rel) && is_heap(rte->relid))
+	if (has_worthwhile_probe(root, rel) && may_probe_ahead(root, rel))
 	{
 		replace_seq_scans(rel->pathlist);
 		replace_seq_scans(rel->partial_pathlist);
 	}
 
 	/* A partition that has partitions of its own gets its BloomScans from them. */
-	if (bloom_enable_scan && rel->reloptkind == RELOPT_OTHER_MEMBER_REL)
+	if (rel->reloptkind == RELOPT_OTHER_MEMBER_REL)
 		keep_seq_scans(rel);
 }
 
@@ -237,49 +218,41 @@ joins_by_probe(PlannerInfo *root, List *clauses, RelOptInfo *outer, RelOptInfo *
  * scan probe.  The table must have no clause of its own, as the probe might be
  * sorted before it.
  */
-static void
-offer_inner_scan(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer,
-				 RelOptInfo *inner, JoinType type, JoinPathExtraData *extra)
+void
+bloom_offer_inner_scan(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer,
+					   RelOptInfo *inner, List *clauses)
 {
 	ParamPathInfo *parameters;
 	ListCell *cell;
 
-	if (next_join_hook)
-		next_join_hook(root, join, outer, inner, type, extra);
-
-	if (!bloom_enable_scan || type != JOIN_INNER ||
-		outer->reloptkind != RELOPT_BASEREL || inner->reloptkind != RELOPT_BASEREL ||
-		inner->baserestrictinfo != NIL || !is_large_table(root, inner) ||
-		!only_reads(root) || !joins_by_probe(root, extra->restrictlist, outer, inner) ||
-		!is_heap(planner_rt_fetch(inner->relid, root)->relid))
+	if (outer->reloptkind != RELOPT_BASEREL || inner->reloptkind != RELOPT_BASEREL ||
+		inner->baserestrictinfo != NIL ||
+		!joins_by_probe(root, clauses, outer, inner) || !may_probe_ahead(root, inner))
 		return;
 
 	parameters = get_baserel_parampathinfo(root, inner, outer->relids);
-	if (!equal(parameters->ppi_clauses, extra->restrictlist))
+	if (!equal(parameters->ppi_clauses, clauses))
 		return;
 
 	foreach(cell, join->pathlist)
 	{
 		JoinPath *loop = lfirst(cell);
+		Path *scan;
 
-		if (IsA(loop, NestPath) && loop->path.param_info == NULL &&
-			loop->innerjoinpath->parent == inner &&
-			is_plain_seq_scan(loop->innerjoinpath))
+		if (!IsA(loop, NestPath) || loop->path.param_info != NULL ||
+			loop->innerjoinpath->parent != inner)
+			continue;
+
+		/* Computed filters are few, and a BloomScan for each beats rereading a copy. */
+		scan = loop->innerjoinpath;
+		if (IsA(scan, MaterialPath) && outer->rtekind != RTE_RELATION)
+			scan = ((MaterialPath *) scan)->subpath;
+		if (is_plain_seq_scan(scan))
 		{
 			Assert(loop->outerjoinpath->parent == outer);
-			loop->innerjoinpath = scan_path_like(loop->innerjoinpath);
+			loop->innerjoinpath = scan_path_like(scan);
 			loop->innerjoinpath->param_info = parameters;
 			loop->joinrestrictinfo = NIL;
 		}
 	}
-}
-
-void
-bloom_scanpath_init(void)
-{
-	RegisterCustomScanMethods(&bloom_scan_methods);
-	next_pathlist_hook = set_rel_pathlist_hook;
-	set_rel_pathlist_hook = offer_scan;
-	next_join_hook = set_join_pathlist_hook;
-	set_join_pathlist_hook = offer_inner_scan;
 }

@@ -5,8 +5,11 @@
 #ifndef BLOOM_SCAN_PATHS_H
 #define BLOOM_SCAN_PATHS_H
 
-extern bool bloom_enable_scan;
+#include "nodes/pathnodes.h"
 
-extern void bloom_scanpath_init(void);
+extern bool bloom_is_large_heap(PlannerInfo *root, RelOptInfo *rel);
+extern void bloom_offer_scan(PlannerInfo *root, RelOptInfo *rel);
+extern void bloom_offer_inner_scan(PlannerInfo *root, RelOptInfo *join,
+								   RelOptInfo *outer, RelOptInfo *inner, List *clauses);
 
 #endif

@@ -67,8 +67,8 @@ def fixtures():
     for name, kind, query, text in table("format_v1.tsv") + table("format_v2.tsv"):
         f = Filter.from_text(text)
         assert f.to_bytes().hex() == text[2:], name
-        # The reader lacks the server's hash of jsonb, and JSON's form of arrays and ranges.
-        if "jsonb[" in kind or ", in a" in name:
+        # The reader lacks the server's hash of jsonb, and cannot take these keys from JSON.
+        if "jsonb[" in kind or ", in a" in name or "from char(n)" in name:
             continue
         if query.startswith("VALUES"):
             keys = [values[key] for key in query[len("VALUES (") : -1].split("),  (")]

@@ -1,0 +1,379 @@
+/*
+ * build_node.c
+ *	  BloomBuild: builds filters from all rows of its input, and returns no rows.
+ *
+ * The node above asks for the filters once this one has run.  Below a Gather, all
+ * processes build them together; see shared_build.c.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "storage/barrier.h"
+#include "utils/memutils.h"
+
+#include "build/shared_build.h"
+#include "executor/build_node.h"
+#include "executor/custom_node.h"
+#include "executor/feed_scan.h"
+#include "functions/build_agg.h"
+
+/* The first phase of the barrier. */
+#define PHASE_READING 0
+
+typedef struct SharedState
+{
+	Barrier barrier;
+	SharedFileSet files;
+	dsm_handle segment;
+	BloomSharedBuild builds[FLEXIBLE_ARRAY_MEMBER];
+} SharedState;
+
+/* One of the filters. */
+typedef struct Build
+{
+	bool for_repeats;
+	List *options; /* of ExprStates */
+	BloomOrder order;
+
+	/* For rows that come one at a time. */
+	List *fields;
+	NullableDatum *values;
+	BloomKey key;
+
+	BloomBuilder *builder; /* NULL until the first row */
+	BloomBuildShare share;
+} Build;
+
+typedef struct BloomBuildState
+{
+	CustomScanState css;
+	int nbuilds;
+	Build *builds;
+	MemoryContext context; /* for the builders */
+	BloomSpill spill;
+	bool done;
+
+	SharedState *shared; /* NULL if this process works alone */
+	dsa_area *area;
+} BloomBuildState;
+
+static void
+evaluate(BloomBuildState *state, List *expressions, NullableDatum *values)
+{
+	ListCell *cell;
+
+	foreach(cell, expressions)
+	{
+		NullableDatum *value = &values[foreach_current_index(cell)];
+
+		value->value = ExecEvalExprSwitchContext(
+			lfirst(cell), state->css.ss.ps.ps_ExprContext, &value->isnull);
+	}
+}
+
+static BloomBuilder *
+builder_of(BloomBuildState *state, Build *build)
+{
+	if (unlikely(build->builder == NULL))
+	{
+		NullableDatum given[BLOOM_MAX_OPTIONS];
+		BloomBuildOptions options;
+
+		evaluate(state, build->options, given);
+		options =
+			bloom_check_options(given, list_length(build->options), build->for_repeats);
+		build->builder = state->shared
+							 ? bloom_share_begin(&build->share, options)
+							 : bloom_builder_begin(options, &state->spill, NULL);
+	}
+	return build->builder;
+}
+
+static void
+take_page(void *arg, int n)
+{
+	BloomBuildState *state = arg;
+
+	bloom_builder_add_batch(builder_of(state, &state->builds[n]),
+							&state->builds[n].order.batch);
+}
+
+static void
+take_row(BloomBuildState *state, TupleTableSlot *row)
+{
+	ExprContext *econtext = state->css.ss.ps.ps_ExprContext;
+	MemoryContext caller = MemoryContextSwitchTo(econtext->ecxt_per_tuple_memory);
+
+	econtext->ecxt_scantuple = row;
+	for (Build *build = state->builds; build < state->builds + state->nbuilds; build++)
+	{
+		evaluate(state, build->fields, build->values);
+		bloom_key_refresh(&build->key);
+		bloom_builder_add_key(builder_of(state, build), &build->key, build->values,
+							  build->order.form);
+	}
+	MemoryContextSwitchTo(caller);
+	ResetExprContext(econtext);
+}
+
+/* A BloomFeed in the input calls take_page() instead of returning its rows. */
+static void
+read_input(BloomBuildState *state)
+{
+	for (;;)
+	{
+		TupleTableSlot *row = ExecProcNode(bloom_node_input(&state->css));
+
+		if (TupIsNull(row))
+			return;
+		take_row(state, row);
+	}
+}
+
+/* No process returns a row, so none can be held up while others wait for it. */
+static void
+build_together(BloomBuildState *state)
+{
+	Barrier *barrier = &state->shared->barrier;
+
+	/* A process that comes late has nothing to read, and leaves the rest to the others.
+	 */
+	if (BarrierAttach(barrier) == PHASE_READING)
+	{
+		MemoryContext caller;
+
+		read_input(state);
+		caller = MemoryContextSwitchTo(state->context);
+		for (Build *build = state->builds; build < state->builds + state->nbuilds;
+			 build++)
+			bloom_share_work(&build->share, build->builder, build->for_repeats,
+							 barrier);
+		MemoryContextSwitchTo(caller);
+	}
+	BarrierDetach(barrier);
+}
+
+static TupleTableSlot *
+exec_build(CustomScanState *node)
+{
+	BloomBuildState *state = (BloomBuildState *) node;
+
+	if (!state->done && state->shared)
+		build_together(state);
+	else if (!state->done)
+		read_input(state);
+	state->done = true;
+	return NULL;
+}
+
+static BloomFilter *
+finish(BloomBuildState *state, Build *build)
+{
+	NullableDatum given[BLOOM_MAX_OPTIONS];
+	BloomFilter *filter;
+
+	if (state->shared && bloom_share_finish(&build->share, &filter))
+		return filter;
+	if (build->builder)
+		return bloom_builder_finish(build->builder);
+	evaluate(state, build->options, given);
+	return bloom_filter_of_no_rows(given, list_length(build->options),
+								   build->for_repeats);
+}
+
+/* Gives back the builders' memory and files. */
+static void
+forget_builders(BloomBuildState *state)
+{
+	bloom_spill_close(&state->spill);
+	MemoryContextReset(state->context);
+	for (int i = 0; i < state->nbuilds; i++)
+		state->builds[i].builder = NULL;
+}
+
+/*
+ * Stores the filters in a virtual slot, allocating them in the current context.
+ * Call this once, in the leader, after all processes have run the node.
+ */
+void
+bloom_build_results(PlanState *node, TupleTableSlot *filters)
+{
+	BloomBuildState *state = (BloomBuildState *) node;
+
+	Assert(filters->tts_tupleDescriptor->natts == state->nbuilds);
+	ExecClearTuple(filters);
+	for (int i = 0; i < state->nbuilds; i++)
+	{
+		BloomFilter *filter = finish(state, &state->builds[i]);
+
+		filters->tts_values[i] = PointerGetDatum(filter);
+		filters->tts_isnull[i] = filter == NULL;
+	}
+	ExecStoreVirtualTuple(filters);
+
+	/* The rest of the query may run for long, and need the room. */
+	forget_builders(state);
+	if (state->shared)
+	{
+		for (int i = 0; i < state->nbuilds; i++)
+			bloom_shared_build_reset(&state->shared->builds[i], state->area);
+		SharedFileSetDeleteAll(&state->shared->files);
+	}
+}
+
+/* Takes the first n expressions off the list. */
+static List *
+take_expressions(List **expressions, int n)
+{
+	List *taken = list_truncate(list_copy(*expressions), n);
+
+	*expressions = list_copy_tail(*expressions, n);
+	return taken;
+}
+
+static void
+begin_build(CustomScanState *node, EState *estate, int eflags)
+{
+	BloomBuildState *state = (BloomBuildState *) node;
+	CustomScan *plan = castNode(CustomScan, node->ss.ps.plan);
+	List *expressions = plan->custom_exprs;
+	List *orders = NIL;
+
+	bloom_node_begin_input(node, eflags);
+	state->context = AllocSetContextCreate(CurrentMemoryContext, "bloom build",
+										   ALLOCSET_DEFAULT_SIZES);
+	bloom_spill_init(&state->spill, state->context, NULL);
+	state->nbuilds = list_length(plan->custom_private);
+	state->builds = palloc0(state->nbuilds * sizeof(Build));
+
+	/* Expressions read the input's own slot, which may be of any kind. */
+	node->ss.ps.scanopsfixed = false;
+	for (int i = 0; i < state->nbuilds; i++)
+	{
+		List *description = list_nth(plan->custom_private, i);
+		Build *build = &state->builds[i];
+		List *fields = take_expressions(&expressions,
+										list_nth_int(description, BLOOM_BUILD_NFIELDS));
+
+		build->for_repeats = list_nth_int(description, BLOOM_BUILD_FOR_REPEATS);
+		build->order.nfields = list_length(fields);
+		build->order.form = list_nth_int(description, BLOOM_BUILD_FORM);
+		bloom_batch_init(&build->order.batch, BLOOM_BATCH_BUILD, bloom_kind(""),
+						 MaxHeapTuplesPerPage);
+		orders = lappend(orders, &build->order);
+
+		build->fields = ExecInitExprList(fields, &node->ss.ps);
+		build->values = palloc(list_length(fields) * sizeof(NullableDatum));
+		bloom_key_init_expressions(&build->key, fields, build->order.form);
+	}
+	for (int i = 0; i < state->nbuilds; i++)
+		state->builds[i].options = ExecInitExprList(
+			take_expressions(
+				&expressions,
+				list_nth_int(list_nth(plan->custom_private, i), BLOOM_BUILD_NOPTIONS)),
+			&node->ss.ps);
+	Assert(expressions == NIL);
+
+	bloom_feed_connect(bloom_node_input(node), orders, take_page, state);
+}
+
+static void
+end_build(CustomScanState *node)
+{
+	bloom_spill_close(&((BloomBuildState *) node)->spill);
+	bloom_node_end_input(node);
+}
+
+static void
+rescan_build(CustomScanState *node)
+{
+	BloomBuildState *state = (BloomBuildState *) node;
+
+	/* The next rows need not have the kind of the last. */
+	for (int i = 0; i < state->nbuilds; i++)
+		state->builds[i].order.batch.kind = bloom_kind("");
+	state->done = false;
+	bloom_node_rescan_input(node);
+}
+
+static Size
+estimate_shared(CustomScanState *node, ParallelContext *context)
+{
+	return offsetof(SharedState, builds) +
+		   ((BloomBuildState *) node)->nbuilds * sizeof(BloomSharedBuild);
+}
+
+static void
+use_shared(BloomBuildState *state, SharedState *shared)
+{
+	state->shared = shared;
+	state->area = state->css.ss.ps.state->es_query_dsa;
+	bloom_spill_init(&state->spill, state->context, &shared->files);
+	for (int i = 0; i < state->nbuilds; i++)
+		state->builds[i].share =
+			(BloomBuildShare){&shared->builds[i], state->area, &state->spill};
+}
+
+static void
+begin_shared(CustomScanState *node, ParallelContext *context, void *memory)
+{
+	BloomBuildState *state = (BloomBuildState *) node;
+	SharedState *shared = memory;
+
+	/* Without a segment of shared memory there are no workers either. */
+	if (context->seg == NULL)
+		return;
+	BarrierInit(&shared->barrier, 0);
+	SharedFileSetInit(&shared->files, context->seg);
+	shared->segment = dsm_segment_handle(context->seg);
+	for (int i = 0; i < state->nbuilds; i++)
+		bloom_shared_build_init(&shared->builds[i]);
+	use_shared(state, shared);
+}
+
+static void
+restart_shared(CustomScanState *node, ParallelContext *context, void *memory)
+{
+	BarrierInit(&((SharedState *) memory)->barrier, 0);
+}
+
+static void
+join_shared(CustomScanState *node, shm_toc *toc, void *memory)
+{
+	SharedState *shared = memory;
+
+	SharedFileSetAttach(&shared->files, dsm_find_mapping(shared->segment));
+	use_shared((BloomBuildState *) node, shared);
+}
+
+/* The Gather is about to free the shared memory. */
+static void
+shutdown_build(CustomScanState *node)
+{
+	BloomBuildState *state = (BloomBuildState *) node;
+
+	forget_builders(state);
+	bloom_spill_init(&state->spill, state->context, NULL);
+	state->shared = NULL;
+}
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = BLOOM_BUILD_NAME,
+	.BeginCustomScan = begin_build,
+	.ExecCustomScan = exec_build,
+	.EndCustomScan = end_build,
+	.ReScanCustomScan = rescan_build,
+	.EstimateDSMCustomScan = estimate_shared,
+	.InitializeDSMCustomScan = begin_shared,
+	.ReInitializeDSMCustomScan = restart_shared,
+	.InitializeWorkerCustomScan = join_shared,
+	.ShutdownCustomScan = shutdown_build,
+};
+
+static Node *
+create_state(CustomScan *plan)
+{
+	return bloom_node_create(sizeof(BloomBuildState), &exec_methods);
+}
+
+const CustomScanMethods bloom_build_methods = {BLOOM_BUILD_NAME, create_state};

@@ -1,0 +1,38 @@
+/*
+ * page_reader.h
+ *	  From a heap page to the hashes of its keys.
+ */
+#ifndef BLOOM_PAGE_READER_H
+#define BLOOM_PAGE_READER_H
+
+#include "access/heapam.h"
+#include "nodes/execnodes.h"
+
+#include "key/key_batch.h"
+
+/* Some of the visible rows on the page that a scan has reached. */
+typedef struct BloomPage
+{
+	HeapScanDesc scan;
+	int nrows;
+	OffsetNumber rows[MaxHeapTuplesPerPage];
+
+	/* For expressions: the scan node's context and slot, and the row that is in it. */
+	ExprContext *econtext;
+	TupleTableSlot *slot;
+	HeapTupleData tuple;
+} BloomPage;
+
+typedef struct BloomPageKey BloomPageKey;
+
+extern void bloom_page_load(BloomPage *page, ScanState *node);
+extern void bloom_page_select(BloomPage *page, ExprState *qual);
+extern void bloom_page_count_read(const BloomPage *page, int nrows);
+
+extern BloomPageKey *bloom_page_key_create(List *expressions, BloomKeyForm form,
+										   ScanState *node);
+extern void bloom_page_hash(BloomPage *page, BloomPageKey *key, BloomKeyBatch *batch);
+extern bool bloom_page_hash_safely(BloomPage *page, BloomPageKey *key,
+								   BloomKeyBatch *batch);
+
+#endif

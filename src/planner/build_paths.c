@@ -1,0 +1,232 @@
+/*
+ * build_paths.c
+ *	  Where the planner builds filters with our own nodes.
+ *
+ * For a query that has only our aggregates and no GROUP BY, this offers
+ *
+ * 	BloomAggregate -> [Gather ->] BloomBuild -> the input
+ *
+ * and turns the input's sequential scans into BloomFeeds.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/prep.h"
+#include "optimizer/tlist.h"
+
+#include "executor/aggregate_node.h"
+#include "executor/build_node.h"
+#include "executor/feed_scan.h"
+#include "executor/probe_clause.h"
+#include "functions/build_agg.h"
+#include "planner/build_paths.h"
+#include "planner/custom_path.h"
+#include "planner/scan_paths.h"
+
+/* A cheaper input, of a few thousand rows, is done before our nodes would gain. */
+#define MIN_INPUT_COST 50
+
+/* Our work on a row, as a share of an Agg node's. */
+#define ROW_COST_SHARE 0.5
+
+/* The target lists of the input and of one scan in it.  Their entries correspond. */
+typedef struct Translation
+{
+	List *input;
+	List *scan;
+} Translation;
+
+static Node *
+translate_to_scan(Node *node, Translation *lists)
+{
+	if (node == NULL)
+		return NULL;
+	if (IsA(node, Var) || IsA(node, PlaceHolderVar))
+	{
+		TargetEntry *entry = tlist_member((Expr *) node, lists->input);
+
+		if (entry == NULL)
+			elog(ERROR,
+				 "could not find a key's column in the input of " BLOOM_BUILD_NAME);
+		return (Node *) copyObject(
+			list_nth_node(TargetEntry, lists->scan, entry->resno - 1)->expr);
+	}
+	return expression_tree_mutator(node, translate_to_scan, lists);
+}
+
+/*
+ * Returns the plan with BloomFeeds for its Seq Scans.  They check all rows of a
+ * page before they hash any, so volatile functions would run in another order.
+ */
+static Plan *
+with_feeds(PlannerInfo *root, Plan *plan, List *fields, List *input_tlist)
+{
+	CustomScan *feed;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (IsA(plan, Append))
+	{
+		foreach(cell, ((Append *) plan)->appendplans)
+			lfirst(cell) = with_feeds(root, lfirst(cell), fields, input_tlist);
+	}
+	if (!IsA(plan, SeqScan) ||
+		!bloom_is_large_heap(root,
+							 find_base_rel(root, (int) ((Scan *) plan)->scanrelid)) ||
+		!bloom_is_repeatable((Node *) plan->targetlist) ||
+		contain_volatile_functions((Node *) plan->qual))
+		return plan;
+
+	feed = makeNode(CustomScan);
+	feed->scan = *(Scan *) plan;
+	NodeSetTag(feed, T_CustomScan);
+	feed->custom_exprs = (List *) translate_to_scan(
+		(Node *) fields, &(Translation){input_tlist, plan->targetlist});
+	feed->methods = &bloom_feed_methods;
+	return &feed->scan.plan;
+}
+
+static Plan *
+create_build_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+				  List *clauses, List *inputs)
+{
+	CustomScan *plan = bloom_plan_above(inputs, tlist, &bloom_build_methods);
+	List *all_fields = NIL;
+	List *all_options = NIL;
+	ListCell *cell;
+
+	foreach(cell, path->custom_private)
+	{
+		Aggref *call = lfirst_node(Aggref, cell);
+		BloomAggregate aggregate;
+		List *key;
+		List *options;
+
+		(void) bloom_identify_aggregate(call->aggfnoid, &aggregate);
+		bloom_call_arguments(call, aggregate.form, &key, &options);
+		bloom_key_unpack_row(&key, &aggregate.form);
+
+		all_fields = list_concat(all_fields, key);
+		all_options = list_concat(all_options, options);
+		plan->custom_private =
+			lappend(plan->custom_private,
+					list_make4_int(list_length(key), aggregate.form,
+								   list_length(options), aggregate.for_repeats));
+	}
+
+	plan->custom_exprs = list_concat_copy(all_fields, all_options);
+	linitial(inputs) =
+		with_feeds(root, linitial(inputs), all_fields, plan->custom_scan_tlist);
+	return &plan->scan.plan;
+}
+
+static Plan *
+create_aggregate_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+					  List *clauses, List *inputs)
+{
+	CustomScan *plan = bloom_plan_above(inputs, tlist, &bloom_aggregate_methods);
+
+	plan->custom_scan_tlist = add_to_flat_tlist(NIL, linitial(path->custom_private));
+	plan->scan.plan.qual = lsecond(path->custom_private);
+	plan->flags = path->flags;
+	return &plan->scan.plan;
+}
+
+static const CustomPathMethods build_methods = {
+	.CustomName = BLOOM_BUILD_NAME,
+	.PlanCustomPath = create_build_plan,
+};
+
+static const CustomPathMethods aggregate_methods = {
+	.CustomName = BLOOM_AGGREGATE_NAME,
+	.PlanCustomPath = create_aggregate_plan,
+};
+
+/* BloomBuild works the options out once, so they must be the same for all rows. */
+static bool
+can_build(const Aggref *call)
+{
+	BloomAggregate aggregate;
+	List *key;
+	List *options;
+
+	if (!bloom_identify_aggregate(call->aggfnoid, &aggregate) || call->aggfilter ||
+		call->aggorder || call->aggdistinct || call->aggvariadic ||
+		!bloom_is_repeatable((Node *) call->args))
+		return false;
+	bloom_call_arguments(call, aggregate.form, &key, &options);
+	return !contain_var_clause((Node *) options);
+}
+
+static void
+add_build_path(PlannerInfo *root, RelOptInfo *grouped, List *calls, List *having,
+			   Path *input, bool is_partial)
+{
+	CustomPath *build = bloom_path_above(input, &build_methods);
+	Path *below = &build->path;
+	AggClauseCosts costs = {0};
+	CustomPath *aggregate;
+	QualCost having_cost;
+
+	get_agg_clause_costs(root, AGGSPLIT_SIMPLE, &costs);
+	cost_qual_eval(&having_cost, having, root);
+
+	build->custom_private = calls;
+	below->parent = grouped;
+	below->pathtarget = create_empty_pathtarget();
+	below->pathkeys = NIL;
+	below->rows = 0;
+	below->parallel_aware = is_partial;
+	below->parallel_safe = grouped->consider_parallel && input->parallel_safe;
+	below->total_cost += costs.transCost.startup +
+						 ROW_COST_SHARE * costs.transCost.per_tuple * input->rows;
+	below->startup_cost = below->total_cost;
+	if (is_partial)
+		below = &create_gather_path(root, grouped, below, below->pathtarget, NULL,
+									&below->rows)
+					 ->path;
+
+	aggregate = bloom_path_above(below, &aggregate_methods);
+	aggregate->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	aggregate->custom_private = list_make2(calls, having);
+	aggregate->path.pathtarget = grouped->reltarget;
+	aggregate->path.rows = 1;
+	aggregate->path.total_cost += having_cost.startup + having_cost.per_tuple +
+								  grouped->reltarget->cost.startup +
+								  grouped->reltarget->cost.per_tuple;
+	aggregate->path.startup_cost = aggregate->path.total_cost;
+	add_path(grouped, &aggregate->path);
+}
+
+void
+bloom_offer_build(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
+				  List *having)
+{
+	List *calls;
+	ListCell *cell;
+
+	/* A foreign server may build the filter itself. */
+	if (root->parse->groupClause || root->parse->groupingSets ||
+		IS_OTHER_REL(grouped) || grouped->fdwroutine ||
+		input->cheapest_total_path->total_cost < MIN_INPUT_COST)
+		return;
+
+	calls = bloom_aggregate_calls(grouped, having);
+	foreach(cell, calls)
+	{
+		if (!can_build(lfirst(cell)))
+			return;
+	}
+	if (calls == NIL)
+		return;
+
+	add_build_path(root, grouped, calls, having, input->cheapest_total_path, false);
+	if (grouped->consider_parallel && input->partial_pathlist)
+		add_build_path(root, grouped, calls, having, linitial(input->partial_pathlist),
+					   true);
+}

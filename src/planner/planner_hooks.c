@@ -1,0 +1,134 @@
+/*
+ * planner_hooks.c
+ *	  Where the planner calls us.
+ *
+ * Our own stage comes first, and rewrites the query.  The other hooks then add
+ * paths to the server's, or change them.
+ */
+#include "postgres.h"
+
+#include "optimizer/clauses.h"
+#include "optimizer/paths.h"
+#include "optimizer/planner.h"
+
+#include "planner/build_paths.h"
+#include "planner/computed_filters.h"
+#include "planner/files_paths.h"
+#include "planner/large_constants.h"
+#include "planner/planner_hooks.h"
+#include "planner/row_keys.h"
+#include "planner/scan_paths.h"
+
+bool bloom_enable_scan;
+
+static planner_hook_type next_planner_hook;
+static set_rel_pathlist_hook_type next_pathlist_hook;
+static set_join_pathlist_hook_type next_join_hook;
+static create_upper_paths_hook_type next_upper_hook;
+
+static bool stage_has_run;
+
+static PlannedStmt *
+plan_query(Query *query, const char *text, int options, ParamListInfo parameters)
+{
+	/* The rewrites note in these what the plan depends on. */
+	PlannerGlobal glob = {.type = T_PlannerGlobal};
+	PlannerInfo root = {.type = T_PlannerInfo, .parse = query, .glob = &glob};
+	PlannedStmt *plan;
+
+	stage_has_run = true;
+	bloom_rewrite_aggregates(&root, (Node *) query);
+
+	plan = (next_planner_hook ? next_planner_hook
+							  : standard_planner)(query, text, options, parameters);
+	plan->invalItems = list_concat(plan->invalItems, glob.invalItems);
+	return plan;
+}
+
+/* Each sort key holds a copy of its expression, which must still match. */
+static bool
+sorts_by_aggregate(PlannerInfo *root)
+{
+	ListCell *class;
+	ListCell *member;
+
+	foreach(class, root->eq_classes)
+	{
+		foreach(member, lfirst_node(EquivalenceClass, class)->ec_members)
+		{
+			if (contain_agg_clause(
+					(Node *) lfirst_node(EquivalenceMember, member)->em_expr))
+				return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * The statement that loads this library has already passed our stage.  Its
+ * aggregates can still be rewritten if the planner has made no copies of them,
+ * which it does for any clause that can refer to one.
+ */
+void
+bloom_catch_up_with_planner(PlannerInfo *root)
+{
+	Query *query = root->parse;
+
+	if (!stage_has_run && query->hasAggs && !query->hasWindowFuncs &&
+		!query->hasTargetSRFs && !query->havingQual && !sorts_by_aggregate(root))
+		bloom_rewrite_aggregates(root, (Node *) root->processed_tlist);
+}
+
+static void
+plan_relation(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
+{
+	if (next_pathlist_hook)
+		next_pathlist_hook(root, rel, rti, rte);
+	if (rel->rtekind != RTE_RELATION)
+		bloom_mind_computed_filters(root, rel);
+	if (bloom_enable_scan)
+		bloom_offer_scan(root, rel);
+}
+
+static void
+plan_join(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner,
+		  JoinType type, JoinPathExtraData *extra)
+{
+	if (next_join_hook)
+		next_join_hook(root, join, outer, inner, type, extra);
+	bloom_hold_inner_filters(root, join, inner);
+	if (bloom_enable_scan && type == JOIN_INNER)
+		bloom_offer_inner_scan(root, join, outer, inner, extra->restrictlist);
+}
+
+static void
+plan_upper(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
+		   RelOptInfo *output, void *extra)
+{
+	if (next_upper_hook)
+		next_upper_hook(root, stage, input, output, extra);
+
+	if (stage == UPPERREL_GROUP_AGG && root->parse->hasAggs)
+	{
+		List *having = (List *) ((GroupPathExtraData *) extra)->havingQual;
+
+		if (bloom_enable_scan)
+			bloom_offer_build(root, input, output, having);
+		bloom_add_files_nodes(output, having);
+	}
+	else if (stage == UPPERREL_FINAL && root->glob->parallelModeOK)
+		bloom_hoist_large_filters(root);
+}
+
+void
+bloom_planner_init(void)
+{
+	next_planner_hook = planner_hook;
+	planner_hook = plan_query;
+	next_pathlist_hook = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = plan_relation;
+	next_join_hook = set_join_pathlist_hook;
+	set_join_pathlist_hook = plan_join;
+	next_upper_hook = create_upper_paths_hook;
+	create_upper_paths_hook = plan_upper;
+}

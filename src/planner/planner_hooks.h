@@ -1,0 +1,16 @@
+/*
+ * planner_hooks.h
+ *	  Where the planner calls us.
+ */
+#ifndef BLOOM_PLANNER_HOOKS_H
+#define BLOOM_PLANNER_HOOKS_H
+
+#include "nodes/pathnodes.h"
+
+/* Whether to use the nodes that work a page at a time. */
+extern bool bloom_enable_scan;
+
+extern void bloom_planner_init(void);
+extern void bloom_catch_up_with_planner(PlannerInfo *root);
+
+#endif
