@@ -2,7 +2,18 @@
 
 import statistics
 
-from harness import Query, Session, amount, duration, heading, race, ratio, row, time_once
+from harness import (
+    Query,
+    Session,
+    amount,
+    duration,
+    heading,
+    race,
+    ratio,
+    require_same,
+    row,
+    time_once,
+)
 
 SERIAL = "max_parallel_workers_per_gather = 0"
 
@@ -38,6 +49,25 @@ def store_filter(db: Session, name: str, table: str, key: str, keys: int) -> str
     return f"(SELECT f FROM {name})"
 
 
+def builds(key: str, rows: int) -> list[str]:
+    """With a capacity, without, and of the repeats."""
+    calls = [f"bloom_agg({key}, 0.01, {rows})", f"bloom_agg({key})", f"bloom_duplicates_agg({key})"]
+    return [f"bloom_count({call})" for call in calls]
+
+
+def partitioned_table(db: Session, rows: int) -> str:
+    keys = key_table(db, "bigint", rows)
+    for part in range(24):
+        db.create(
+            f"keys_part_{part}", f"SELECT k, {part} AS part FROM {keys} WHERE abs(k % 24) = {part}"
+        )
+    db.run("CREATE TABLE keys_parted (LIKE keys_part_0) PARTITION BY LIST (part)")
+    for part in range(24):
+        db.run(f"ALTER TABLE keys_parted ATTACH PARTITION keys_part_{part} FOR VALUES IN ({part})")
+    db.run("ANALYZE keys_parted")
+    return "keys_parted"
+
+
 def kinds(db: Session, rows: int) -> None:
     has_hll = db.run("SELECT 1 FROM pg_available_extensions WHERE name = 'hll'")
     if has_hll:
@@ -48,47 +78,89 @@ def kinds(db: Session, rows: int) -> None:
         "bare count",
         "build with a capacity",
         "build without",
+        "`bloom_duplicates_agg`",
         f"probe of {amount(rows // 20)} keys",
         "probe, BloomScan off",
         "`hll_add_agg`",
     )
-    for kind, (_, key, count) in KEYS.items():
-        table = key_table(db, kind, rows)
+
+    def report(label: str, table: str, kind: str, where: str = "true") -> None:
+        _, key, count = KEYS[kind]
         stored = store_filter(db, f"filter_{kind}", table, key, rows // 20)
-        probe = f"SELECT count(*) FROM {table} WHERE bloom_contains({stored}, {key})"
-        queries = [
-            Query(f"SELECT {count} FROM {table}", SERIAL),
-            Query(f"SELECT bloom_count(bloom_agg({key}, 0.01, {rows})) FROM {table}", SERIAL),
-            Query(f"SELECT bloom_count(bloom_agg({key})) FROM {table}", SERIAL),
-            Query(probe, SERIAL),
-            Query(probe, f"{SERIAL}, pg_bloom.enable_scan = off"),
-        ]
-        if has_hll and kind in ("bigint", "text"):
-            queries.append(Query(f"SELECT #hll_add_agg(hll_hash_{kind}(k)) FROM {table}", SERIAL))
+        source = f"FROM {table} WHERE {where}"
+        probe = f"SELECT count(*) {source} AND bloom_contains({stored}, {key})"
+        queries = [Query(f"SELECT {call} {source}", SERIAL) for call in [count, *builds(key, rows)]]
+        queries += [Query(probe, SERIAL), Query(probe, f"{SERIAL}, pg_bloom.enable_scan = off")]
+        if has_hll and label in ("bigint", "text"):
+            queries.append(Query(f"SELECT #hll_add_agg(hll_hash_{kind}(k)) {source}", SERIAL))
         bare, *others = race(db, queries)
         cells = [ratio(other.seconds, bare.seconds) for other in others] + [""]
-        row("(text, date)" if kind == "row" else kind, duration(bare.seconds), *cells[:5])
+        row(label, duration(bare.seconds), *cells[:6])
+
+    for kind in KEYS:
+        table = key_table(db, kind, rows)
+        report("(text, date)" if kind == "row" else kind, table, kind)
         if kind != "bigint":
             db.run(f"DROP TABLE {table}")
+    report("bigint, `WHERE` keeps half", key_table(db, "bigint", rows), "bigint", "k > 0")
+    report("bigint, 24 partitions", partitioned_table(db, rows), "bigint")
+    db.run("DROP TABLE keys_parted")
+
+
+def expressions(db: Session, rows: int) -> None:
+    db.run("CREATE EXTENSION citext")
+    db.run("CREATE TYPE level AS ENUM ('a', 'b', 'c', 'd', 'e', 'f', 'g', 'h')")
+    db.create(
+        "users",
+        f"""SELECT n, email, email::citext AS folded,
+                (enum_range(NULL::level))[1 + (random_key(n) & 7)] AS level
+            FROM generate_series(1, {rows // 2}) n, concat('User', n, '@Example.org') email""",
+    )
+    heading(
+        f"Probe of other keys: {amount(rows // 2)} rows, one process", "key", "bare count", "probe"
+    )
+    for label, key, held, verb in (
+        ("`lower(email)`", "lower(email)", "n % 20 = 0", "SELECT count(*)"),
+        ("`n / 2`", "n / 2", "n % 40 = 0", "SELECT count(*)"),
+        ("citext", "folded", "n % 20 = 0", "SELECT count(*)"),
+        ("an enum", "level", "level = 'a'", "SELECT count(*)"),
+        ("integer, in a `DELETE` of 0.1%", "n", "n % 1000 = 0", "DELETE"),
+    ):
+        db.run(f"CREATE TABLE held AS SELECT bloom_agg({key}, 0.001) AS f FROM users WHERE {held}")
+        probe = f"{verb} FROM users WHERE bloom_contains((SELECT f FROM held), {key})"
+        bare, ours = race(
+            db,
+            [
+                Query(f"SELECT count({key}) FROM users", SERIAL),
+                Query(probe, SERIAL, before="BEGIN", after="ROLLBACK"),
+            ],
+        )
+        row(label, duration(bare.seconds), ratio(ours.seconds, bare.seconds))
+        db.run("DROP TABLE held")
+    db.run("DROP TABLE users")
 
 
 def workers(db: Session, rows: int) -> None:
-    table = key_table(db, "bigint", rows)
     heading(
-        f"Build on two processes: {amount(rows)} bigint keys",
-        "aggregate",
-        "one process",
-        "two",
-        "speed-up",
+        f"Build on two processes: {amount(rows)} rows, one process's time over two's",
+        "key",
+        "bare count",
+        "build with a capacity",
+        "build without",
+        "`bloom_duplicates_agg`",
     )
-    for label, call in (
-        ("`count(k)`", "count(k)"),
-        ("with a capacity", f"bloom_count(bloom_agg(k, 0.01, {rows}))"),
-        ("without", "bloom_count(bloom_agg(k))"),
-    ):
-        sql = f"SELECT {call} FROM {table}"
-        one, two = race(db, [Query(sql, SERIAL), Query(sql)])
-        row(label, duration(one.seconds), duration(two.seconds), ratio(one.seconds, two.seconds))
+    for kind in ("bigint", "text", "row"):
+        table = key_table(db, kind, rows)
+        _, key, count = KEYS[kind]
+        cells = []
+        for call in [count, *builds(key, rows)]:
+            sql = f"SELECT {call} FROM {table}"
+            one, two = race(db, [Query(sql, SERIAL), Query(sql)])
+            require_same([one, two])
+            cells.append(ratio(one.seconds, two.seconds))
+        row("(text, date)" if kind == "row" else kind, *cells)
+        if kind != "bigint":
+            db.run(f"DROP TABLE {table}")
 
 
 def big_filter(db: Session, keys: int) -> str:
@@ -135,14 +207,14 @@ def sizes(db: Session, rows: int) -> None:
 
 def sources(db: Session, rows: int) -> None:
     table = key_table(db, "bigint", rows)
-    name = big_filter(db, rows // 20)
+    name = big_filter(db, rows)
     count = f"SELECT count(*) FROM {table}"
     db.run(
         f"""PREPARE by_parameter(bloom) AS {count} WHERE bloom_contains($1, k);
         CREATE FUNCTION stored_filter() RETURNS bloom LANGUAGE sql RETURN (SELECT f FROM {name});
-        CREATE FUNCTION by_variable() RETURNS bigint LANGUAGE plpgsql AS $$
+        CREATE FUNCTION by_variable() RETURNS void LANGUAGE plpgsql AS $$
         DECLARE v bloom := (SELECT f FROM {name});
-        BEGIN RETURN ({count} WHERE bloom_contains(v, k)); END $$"""
+        BEGIN PERFORM count(*) FROM {table} WHERE bloom_contains(v, k); END $$"""
     )
     ways = {
         "subquery": f"{count} WHERE bloom_contains((SELECT f FROM {name}), k)",
@@ -155,14 +227,40 @@ def sources(db: Session, rows: int) -> None:
         "PL/pgSQL variable": "SELECT by_variable()",
     }
     heading(
-        f"Probe by source of the filter: {amount(rows)} rows, {amount(rows // 20)} keys",
+        f"Probe by source of the filter: {amount(rows)} rows and keys, over the bare count",
         "the filter comes from",
-        "over the bare count",
+        "one process",
+        "two",
     )
     queries = [f"SELECT count(k) FROM {table}", *ways.values()]
-    bare, *timings = race(db, [Query(sql, SERIAL) for sql in queries])
-    for way, timing in zip(ways, timings):
-        row(way, ratio(timing.seconds, bare.seconds))
+    bare, *ones = race(db, [Query(sql, SERIAL) for sql in queries])
+    db.run("DISCARD PLANS")
+    bare_two, *twos = race(db, [Query(sql) for sql in queries])
+    for way, one, two in zip(ways, ones, twos):
+        row(way, ratio(one.seconds, bare.seconds), ratio(two.seconds, bare_two.seconds))
+
+
+def computed(db: Session, rows: int) -> None:
+    """Joins with filters that outgrow work_mem. The time should grow as the rows do."""
+    sizes = [rows // 50, rows // 5]
+    heading(
+        "Filters from a CTE, at `work_mem = 1MB`", "query", *[f"{amount(n)} rows" for n in sizes]
+    )
+    for n in sizes:
+        db.create(
+            f"tenants_{n}",
+            f"SELECT random_key(n) AS k, n % 4 AS tenant FROM generate_series(1, {n}) n",
+        )
+    for label, sql in {
+        "a filter for each of 4 tenants, joined": """
+            WITH x AS (SELECT bloom_agg(k) AS f FROM {0} GROUP BY tenant)
+            SELECT count(*) FROM {0}, x WHERE f @> k""",
+        "one filter, under `NOT EXISTS`": """
+            WITH x AS MATERIALIZED (SELECT bloom_agg(k) AS f FROM {0})
+            SELECT count(*) FROM {0} WHERE NOT EXISTS (SELECT FROM x WHERE f @> k)""",
+    }.items():
+        timings = race(db, [Query(sql.format(f"tenants_{n}"), "work_mem = '1MB'") for n in sizes])
+        row(label, *[duration(t.seconds) for t in timings])
 
 
 def loop(declarations: str, times: int, body: str) -> str:

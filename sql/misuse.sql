@@ -4,7 +4,7 @@
 CREATE TABLE t AS SELECT n % 4000 AS k, n % 3 AS g, 'x' || n AS s FROM generate_series(1, 5000) n;
 ANALYZE t;
 
--- As a final function, a twin gets the direct argument and not the aggregated one.
+-- As a final function, a ..._fields function gets the direct argument and not the aggregated one.
 CREATE AGGREGATE holds_row(bigint ORDER BY text)
 	(SFUNC = bloom_add, STYPE = bloom, FINALFUNC = bloom_contains_fields);
 SELECT holds_row(1) WITHIN GROUP (ORDER BY 'a'::text);
