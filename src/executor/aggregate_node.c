@@ -35,7 +35,7 @@ next_row(ScanState *node)
 		return NULL;
 	state->returned = true;
 
-	/* It has no rows, so one call runs it to the end, with all its workers. */
+	/* The input returns no rows, so one call runs it and its workers to the end. */
 	(void) ExecProcNode(input);
 
 	caller = MemoryContextSwitchTo(state->filters);
@@ -67,7 +67,7 @@ begin_aggregate(CustomScanState *node, EState *estate, int eflags)
 {
 	ListCell *cell;
 
-	/* The aggregates' functions are not called, but they still need the right. */
+	/* As in an Agg node, the user needs the right to execute each aggregate. */
 	foreach(cell, castNode(CustomScan, node->ss.ps.plan)->custom_scan_tlist)
 	{
 		Oid aggregate =

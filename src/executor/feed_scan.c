@@ -58,7 +58,9 @@ exec_feed(CustomScanState *node)
 {
 	BloomFeedState *state = (BloomFeedState *) node;
 
-	/* Another extension's node may hide us from the BloomBuild, which then takes rows.
+	/*
+	 * Return rows if another extension's node hides us from the BloomBuild, or if the
+	 * snapshot is one for which the scan does not list a page's visible rows.
 	 */
 	if (state->orders == NIL || !IsMVCCSnapshot(node->ss.ps.state->es_snapshot))
 		return bloom_heap_exec_plain(node);

@@ -28,11 +28,14 @@
 #include "planner/custom_path.h"
 #include "planner/scan_paths.h"
 
-/* A cheaper input, of a few thousand rows, is done before our nodes would gain. */
+/* An input that costs less has too few rows to repay setting our nodes up. */
 #define MIN_INPUT_COST 50
 
 /* Our work on a row, as a share of an Agg node's. */
 #define ROW_COST_SHARE 0.5
+
+/* What the server charges for a row that passes an Append, in cpu_tuple_costs. */
+#define APPEND_ROW_COST 0.5
 
 /* The target lists of the input and of one scan in it.  Their entries correspond. */
 typedef struct Translation
@@ -41,6 +44,7 @@ typedef struct Translation
 	List *scan;
 } Translation;
 
+/* Rewrites an expression on the input's columns to one on the scan's. */
 static Node *
 translate_to_scan(Node *node, Translation *lists)
 {
@@ -49,12 +53,17 @@ translate_to_scan(Node *node, Translation *lists)
 	if (IsA(node, Var) || IsA(node, PlaceHolderVar))
 	{
 		TargetEntry *entry = tlist_member((Expr *) node, lists->input);
+		Node *column;
 
 		if (entry == NULL)
 			elog(ERROR,
 				 "could not find a key's column in the input of " BLOOM_BUILD_NAME);
-		return (Node *) copyObject(
+		column = (Node *) copyObject(
 			list_nth_node(TargetEntry, lists->scan, entry->resno - 1)->expr);
+
+		/* A branch of a UNION ALL may have a collation other than the union's. */
+		return applyRelabelType(column, exprType(node), exprTypmod(column),
+								exprCollation(node), COERCE_IMPLICIT_CAST, -1, true);
 	}
 	return expression_tree_mutator(node, translate_to_scan, lists);
 }
@@ -87,6 +96,7 @@ with_feeds(PlannerInfo *root, Plan *plan, List *fields, List *input_tlist)
 	NodeSetTag(feed, T_CustomScan);
 	feed->custom_exprs = (List *) translate_to_scan(
 		(Node *) fields, &(Translation){input_tlist, plan->targetlist});
+	feed->custom_relids = bms_make_singleton((int) feed->scan.scanrelid);
 	feed->methods = &bloom_feed_methods;
 	return &feed->scan.plan;
 }
@@ -185,6 +195,10 @@ add_build_path(PlannerInfo *root, RelOptInfo *grouped, List *calls, List *having
 	below->parallel_safe = grouped->consider_parallel && input->parallel_safe;
 	below->total_cost += costs.transCost.startup +
 						 ROW_COST_SHARE * costs.transCost.per_tuple * input->rows;
+
+	/* BloomFeeds send no rows through an Append, just as partial aggregates do not. */
+	if (IsA(input, AppendPath) && list_length(((AppendPath *) input)->subpaths) > 1)
+		below->total_cost -= APPEND_ROW_COST * cpu_tuple_cost * input->rows;
 	below->startup_cost = below->total_cost;
 	if (is_partial)
 		below = &create_gather_path(root, grouped, below, below->pathtarget, NULL,
@@ -225,8 +239,9 @@ bloom_offer_build(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
 	if (calls == NIL)
 		return;
 
-	add_build_path(root, grouped, calls, having, input->cheapest_total_path, false);
+	/* The first path wins a tie, and the second may gather rows where it need not. */
 	if (grouped->consider_parallel && input->partial_pathlist)
 		add_build_path(root, grouped, calls, having, linitial(input->partial_pathlist),
 					   true);
+	add_build_path(root, grouped, calls, having, input->cheapest_total_path, false);
 }
