@@ -25,6 +25,7 @@ typedef struct SharedState
 typedef struct BloomFilesState
 {
 	CustomScanState css;
+	List *aggregates; /* the partial AggStates below */
 	SharedFileSet *files;
 	dsm_segment *own_segment; /* if there is no Gather above */
 } BloomFilesState;
@@ -41,17 +42,24 @@ exec_files(CustomScanState *node)
 		SharedFileSetInit(state->files, state->own_segment);
 	}
 
-	return bloom_node_take_input_row(node) ? bloom_node_project(node) : NULL;
+	/*
+	 * The target list is the input's.  Projecting it would be wrong where two
+	 * grouping columns have the same volatile expression: both refer to the first.
+	 */
+	return bloom_node_take_input_row(node) ? node->ss.ss_ScanTupleSlot : NULL;
 }
 
-/* The first Agg on each way down is a partial one, unless it is in a subquery. */
+/* Gives the files to the partial aggregates, which are the topmost Aggs below. */
 static bool
 share_files(PlanState *node, BloomFilesState *state)
 {
 	if (!IsA(node, AggState))
 		return planstate_tree_walker(node, share_files, state);
 	if (DO_AGGSPLIT_SERIALIZE(((AggState *) node)->aggsplit))
+	{
 		bloom_share_aggregate_files((AggState *) node, &state->files);
+		state->aggregates = lappend(state->aggregates, node);
+	}
 	return false;
 }
 
@@ -59,7 +67,40 @@ static void
 begin_files(CustomScanState *node, EState *estate, int eflags)
 {
 	bloom_node_begin_input(node, eflags);
+	Assert(list_length(node->ss.ps.plan->targetlist) ==
+		   list_length(bloom_node_input(node)->plan->targetlist));
 	(void) share_files(bloom_node_input(node), (BloomFilesState *) node);
+}
+
+/*
+ * Deletes the last scan's files before a rescan, unless a state that names one may
+ * be returned again.  A hash table or a sort keeps its groups for the next scan if
+ * none of its parameters has changed.
+ */
+static void
+delete_old_files(BloomFilesState *state)
+{
+	ListCell *cell;
+
+	foreach(cell, state->aggregates)
+	{
+		AggState *aggregate = lfirst_node(AggState, cell);
+
+		if (aggregate->aggstrategy != AGG_PLAIN &&
+			!bms_overlap(aggregate->ss.ps.plan->allParam, state->css.ss.ps.chgParam))
+			return;
+	}
+	if (state->files)
+		SharedFileSetDeleteAll(state->files);
+}
+
+static void
+rescan_files(CustomScanState *node)
+{
+	/* Below a Gather the new workers are running by now; see restart_shared(). */
+	if (((BloomFilesState *) node)->own_segment)
+		delete_old_files((BloomFilesState *) node);
+	bloom_node_rescan_input(node);
 }
 
 static void
@@ -91,6 +132,12 @@ begin_shared(CustomScanState *node, ParallelContext *context, void *memory)
 }
 
 static void
+restart_shared(CustomScanState *node, ParallelContext *context, void *memory)
+{
+	delete_old_files((BloomFilesState *) node);
+}
+
+static void
 join_shared(CustomScanState *node, shm_toc *toc, void *memory)
 {
 	SharedState *shared = memory;
@@ -104,9 +151,10 @@ static const CustomExecMethods exec_methods = {
 	.BeginCustomScan = begin_files,
 	.ExecCustomScan = exec_files,
 	.EndCustomScan = end_files,
-	.ReScanCustomScan = bloom_node_rescan_input,
+	.ReScanCustomScan = rescan_files,
 	.EstimateDSMCustomScan = estimate_shared,
 	.InitializeDSMCustomScan = begin_shared,
+	.ReInitializeDSMCustomScan = restart_shared,
 	.InitializeWorkerCustomScan = join_shared,
 };
 
