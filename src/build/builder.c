@@ -6,8 +6,8 @@
  * hashes, and makes its filter when it knows how many there are.  The filter
  * depends only on the keys: not on their order, or on how builders were merged.
  *
- * Finishing leaves a builder's meaning as it was, for windows and for aggregates
- * that share a state.
+ * A builder can be finished more than once, and can take more keys in between.
+ * Windows rely on that, and so do aggregates that share a state.
  */
 #include "postgres.h"
 
@@ -20,7 +20,7 @@
 #include "build/repeats.h"
 #include "core/sizing.h"
 
-/* Past this share of bits set, they tell little about the number of keys. */
+/* Once this share of its bits is set, a layer tells little about its keys. */
 #define SATURATED 0.95
 
 StaticAssertDecl(sizeof(BloomBuilder) <= 128, "a builder would take twice the memory");
@@ -111,9 +111,16 @@ bloom_serialized_options(StringInfo in)
 	return sent.options;
 }
 
+void
+bloom_report_changed_options(void)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("fpp and capacity must be the same in all rows of an aggregate"));
+}
+
 /*
- * Adds the keys of a serialized builder that has the same options.  With in_place,
- * the message must outlast the builder.
+ * Adds the keys of a serialized builder, which must have the same options.  With
+ * in_place its hashes are not copied, so the message must outlast the builder.
  */
 void
 bloom_builder_merge(BloomBuilder *builder, bool in_place, StringInfo in)
@@ -123,6 +130,9 @@ bloom_builder_merge(BloomBuilder *builder, bool in_place, StringInfo in)
 	BloomKind kind;
 
 	pq_copymsgbytes(in, (char *) &sent, sizeof(sent));
+	if (sent.options.fpp != builder->options.fpp ||
+		sent.options.capacity != builder->options.capacity)
+		bloom_report_changed_options();
 	Assert(sent.has_blocks == (writer && !writer->shared));
 	builder->keys += sent.keys;
 	builder->nulls += sent.nulls;
@@ -141,11 +151,11 @@ bloom_builder_merge(BloomBuilder *builder, bool in_place, StringInfo in)
 }
 
 /*
- * Returns an ordinary builder of the keys that repeat, but for NULL.  Its count of
- * keys is that of the occurrences after the first.
+ * Returns an ordinary builder that holds the keys that repeat, except NULL.  It
+ * counts every occurrence of a key but the first.
  *
- * With next_partition, it has only the partitions that this process takes by that
- * counter, and must be merged with the results of the others.
+ * Processes that share the search take partitions from the counter next_partition.
+ * Each then gets a part of the result, and the parts must be merged.
  */
 BloomBuilder *
 bloom_builder_search(const BloomBuilder *builder, BloomSpill *spill,
@@ -211,8 +221,7 @@ bloom_builder_parts(const BloomBuilder *builder)
 	return parts;
 }
 
-/* Refuses a filter that too many keys, or skewed ones, have pushed past twice its rate.
- */
+/* Refuses a filter that is past twice its rate, from too many keys or skewed ones. */
 static void
 check_overflow(const BloomBuilder *builder)
 {
@@ -282,12 +291,11 @@ fit_filter(const BloomBuilder *builder)
 	return NULL;
 }
 
-/* Finishes a builder for repeats, from what bloom_builder_search() found in all of it.
- */
+/* Finishes a builder for repeats, given the whole result of its search. */
 BloomFilter *
 bloom_builder_finish_repeats(const BloomBuilder *builder, BloomBuilder *repeats)
 {
-	/* What compacting removed were repeats too. */
+	/* The hashes that bloom_builder_compact() removed were repeats too. */
 	repeats->keys += builder->keys - bloom_partitions_length(&builder->hashes);
 	repeats->nulls = builder->nulls - (builder->nulls > 0);
 	repeats->kind = builder->kind;

@@ -36,6 +36,7 @@ extern BloomBuilder *bloom_builder_begin(BloomBuildOptions options, BloomSpill *
 extern void bloom_builder_add_batch(BloomBuilder *builder, const BloomKeyBatch *batch);
 extern void bloom_builder_serialize(BloomBuilder *builder, StringInfo out);
 extern BloomBuildOptions bloom_serialized_options(StringInfo in);
+extern void bloom_report_changed_options(void);
 extern void bloom_builder_merge(BloomBuilder *builder, bool in_place, StringInfo in);
 extern BloomBuilder *bloom_builder_search(const BloomBuilder *builder,
 										  BloomSpill *spill,

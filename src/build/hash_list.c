@@ -19,8 +19,8 @@
 #define MIN_CHUNK_HASHES 128
 
 /*
- * Past the budget, a buffer still grows while the list is this many times as
- * long.  That takes less memory than the filter will.
+ * Past work_mem, a buffer may still grow as long as the list has this many hashes
+ * for each one in the buffer.  It then takes less memory than the filter will.
  */
 #define SPILLED_PER_BUFFERED 16
 
@@ -186,8 +186,7 @@ send_hashes(void *out, const uint64 *hashes, size_t n)
 	appendBinaryStringInfo(out, (const char *) hashes, (int) (n * sizeof(uint64)));
 }
 
-/* Sends the hashes themselves or, after a flush, their places in the list's own file.
- */
+/* Sends the hashes, or only their places in the file if the list was flushed. */
 void
 bloom_list_serialize(const BloomHashList *list, bool name_own_file, StringInfo out)
 {

@@ -11,7 +11,9 @@
 #define BLOOM_PARTITION_BITS 9
 #define BLOOM_PARTITIONS (1 << BLOOM_PARTITION_BITS)
 
-/* From this many hashes on, the partitions' buffers take less memory than the filter.
+/*
+ * The hashes are split when there are this many.  From then on, the partitions'
+ * buffers take less memory than the filter will.
  */
 #define BLOOM_SPLIT_HASHES ((uint64) 512 * 1024)
 

@@ -19,14 +19,17 @@
 #define STRIPE_BITS 6
 #define STRIPES (1 << STRIPE_BITS)
 
-/* A process tries for a stripe's lock at the first count, and waits at the second. */
+/*
+ * With the first number of hashes for a stripe, a process writes them if the lock is
+ * free.  With the second its buffer is full, and it waits for the lock.
+ */
 #define STRIPE_TRY_HASHES 256
 #define STRIPE_MAX_HASHES 320
 
 typedef struct Stripe
 {
 	LWLock lock;
-	bool cleared; /* the first to come clears it, so that all share that work */
+	bool cleared; /* zeroed by its first writer, so that all share that work */
 } Stripe;
 
 struct BloomSharedLayer
@@ -186,7 +189,10 @@ bloom_writer_add_many(void *writer, const uint64 *hashes, size_t n)
 		bloom_kernel->insert(&to->layer, to->blocks, hashes, n);
 }
 
-/* The same for a shared layer and hashes of one partition, which need no sorting. */
+/*
+ * A BloomHashReader for a shared layer and the hashes of one partition.  These mostly
+ * fall into one stripe, and then need no sorting.
+ */
 void
 bloom_writer_add_neighbors(void *writer, const uint64 *hashes, size_t n)
 {

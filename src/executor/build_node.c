@@ -107,10 +107,11 @@ take_row(BloomBuildState *state, TupleTableSlot *row)
 	econtext->ecxt_scantuple = row;
 	for (Build *build = state->builds; build < state->builds + state->nbuilds; build++)
 	{
+		BloomBuilder *builder = builder_of(state, build);
+
 		evaluate(state, build->fields, build->values);
 		bloom_key_refresh(&build->key);
-		bloom_builder_add_key(builder_of(state, build), &build->key, build->values,
-							  build->order.form);
+		bloom_builder_add_key(builder, &build->key, build->values, build->order.form);
 	}
 	MemoryContextSwitchTo(caller);
 	ResetExprContext(econtext);
@@ -130,14 +131,26 @@ read_input(BloomBuildState *state)
 	}
 }
 
-/* No process returns a row, so none can be held up while others wait for it. */
+/* Gives back the builders' memory and files. */
+static void
+forget_builders(BloomBuildState *state)
+{
+	bloom_spill_close(&state->spill);
+	MemoryContextReset(state->context);
+	for (int i = 0; i < state->nbuilds; i++)
+		state->builds[i].builder = NULL;
+}
+
+/*
+ * Waiting at a barrier cannot deadlock here.  No process returns a row, so none is
+ * stuck on a full tuple queue while the others wait for it.
+ */
 static void
 build_together(BloomBuildState *state)
 {
 	Barrier *barrier = &state->shared->barrier;
 
-	/* A process that comes late has nothing to read, and leaves the rest to the others.
-	 */
+	/* A process that comes after the reading has no keys, and so nothing to do. */
 	if (BarrierAttach(barrier) == PHASE_READING)
 	{
 		MemoryContext caller;
@@ -151,6 +164,9 @@ build_together(BloomBuildState *state)
 		MemoryContextSwitchTo(caller);
 	}
 	BarrierDetach(barrier);
+
+	/* All that counts is published, and the leader needs the room for the filters. */
+	forget_builders(state);
 }
 
 static TupleTableSlot *
@@ -181,16 +197,6 @@ finish(BloomBuildState *state, Build *build)
 								   build->for_repeats);
 }
 
-/* Gives back the builders' memory and files. */
-static void
-forget_builders(BloomBuildState *state)
-{
-	bloom_spill_close(&state->spill);
-	MemoryContextReset(state->context);
-	for (int i = 0; i < state->nbuilds; i++)
-		state->builds[i].builder = NULL;
-}
-
 /*
  * Stores the filters in a virtual slot, allocating them in the current context.
  * Call this once, in the leader, after all processes have run the node.
@@ -200,6 +206,7 @@ bloom_build_results(PlanState *node, TupleTableSlot *filters)
 {
 	BloomBuildState *state = (BloomBuildState *) node;
 
+	Assert(castNode(CustomScan, node->plan)->methods == &bloom_build_methods);
 	Assert(filters->tts_tupleDescriptor->natts == state->nbuilds);
 	ExecClearTuple(filters);
 	for (int i = 0; i < state->nbuilds; i++)

@@ -21,7 +21,7 @@ typedef struct SiteSpill
 	bool in_use; /* the executor will call close_spill() */
 } SiteSpill;
 
-/* An Agg node below a BloomFiles node.  Ends with its query. */
+/* An Agg node below a BloomFiles node.  It leaves the list when its query ends. */
 typedef struct SharingAggregate
 {
 	dlist_node link;
@@ -76,7 +76,7 @@ close_spill(Datum arg)
 	site->in_use = false;
 }
 
-/* Grouping sets give one call site several contexts. */
+/* Finds or makes the spill for a context.  With grouping sets, a site has several. */
 static SiteSpill *
 find_spill(FunctionCallInfo fcinfo, List **spills, MemoryContext context)
 {
@@ -91,9 +91,12 @@ find_spill(FunctionCallInfo fcinfo, List **spills, MemoryContext context)
 			return site;
 	}
 
-	caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
-	site = palloc0(sizeof(SiteSpill));
+	/* Another extension may call us through an FmgrInfo that ends before the state. */
+	site = MemoryContextAllocZero(((PlanState *) fcinfo->context)->state->es_query_cxt,
+								  sizeof(SiteSpill));
 	bloom_spill_init(&site->spill, context, shared_set_of(fcinfo->context));
+
+	caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
 	*spills = lappend(*spills, site);
 	MemoryContextSwitchTo(caller);
 	return site;

@@ -17,8 +17,10 @@
 #include "functions/build_agg.h"
 #include "functions/call_site.h"
 
-/* After the state, they take (key, fpp, capacity) or (fpp, capacity, max_bytes,
- * fields). */
+/*
+ * After its state, a transition function takes either (key, fpp, capacity) or
+ * (fpp, capacity, max_bytes, fields).
+ */
 #define KEY_ARGUMENT(form) ((form) == BLOOM_KEY_FIELDS ? 1 + BLOOM_MAX_OPTIONS : 1)
 #define FPP_ARGUMENT(form) ((form) == BLOOM_KEY_FIELDS ? 1 : 2)
 #define MAX_OPTIONS(form) ((form) == BLOOM_KEY_FIELDS ? BLOOM_MAX_OPTIONS : 2)
@@ -36,7 +38,7 @@ typedef struct FinalSite
 	uint64 compacted_length;
 } FinalSite;
 
-/* Divides an aggregate's argument expressions. */
+/* Divides an aggregate's argument expressions into its key and its options. */
 void
 bloom_split_arguments(List *arguments, BloomKeyForm form, List **key, List **options)
 {
@@ -66,13 +68,6 @@ bloom_check_options(const NullableDatum *arguments, int n, bool for_repeats)
 		options.max_bytes = fmax(
 			1, fmin(DatumGetFloat8(arguments[2].value), BLOOM_MAX_LAYER_BYTES / 2.0));
 	return options;
-}
-
-static pg_noinline void
-report_changed_options(void)
-{
-	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("fpp and capacity must be the same in all rows of an aggregate"));
 }
 
 /* Whether a row's fpp and capacity are those of the first row. */
@@ -114,7 +109,7 @@ add_row(FunctionCallInfo fcinfo, BloomKeyForm form, bool for_repeats)
 		state = bloom_builder_begin(bloom_check_options(options, noptions, for_repeats),
 									bloom_aggregate_spill(fcinfo, &site->spills), NULL);
 	else if (unlikely(!options_hold(&state->options, options, noptions)))
-		report_changed_options();
+		bloom_report_changed_options();
 
 	bloom_builder_add_key(state, &site->key, &fcinfo->args[KEY_ARGUMENT(form)], form);
 	PG_RETURN_POINTER(state);
@@ -174,7 +169,6 @@ bloom_agg_combinefn(PG_FUNCTION_ARGS)
 	BloomBuilder *state =
 		PG_ARGISNULL(0) ? NULL : (BloomBuilder *) PG_GETARG_POINTER(0);
 	StringInfoData in = {0};
-	BloomBuildOptions theirs;
 
 	if (PG_ARGISNULL(1))
 	{
@@ -184,20 +178,15 @@ bloom_agg_combinefn(PG_FUNCTION_ARGS)
 
 	in.data = VARDATA(PG_GETARG_POINTER(1));
 	in.len = (int) (VARSIZE(PG_GETARG_POINTER(1)) - VARHDRSZ);
-	theirs = bloom_serialized_options(&in);
 
 	if (state == NULL)
 	{
 		List *spills = fcinfo->flinfo->fn_extra;
 
-		state =
-			bloom_builder_begin(theirs, bloom_aggregate_spill(fcinfo, &spills), NULL);
+		state = bloom_builder_begin(bloom_serialized_options(&in),
+									bloom_aggregate_spill(fcinfo, &spills), NULL);
 		fcinfo->flinfo->fn_extra = spills;
 	}
-	else if (theirs.fpp != state->options.fpp ||
-			 theirs.capacity != state->options.capacity)
-		report_changed_options();
-
 	bloom_builder_merge(state, false, &in);
 	PG_RETURN_POINTER(state);
 }
@@ -313,7 +302,7 @@ bloom_identify_transition(Oid funcid, BloomAggregate *aggregate)
 		   aggregate->form == BLOOM_KEY_FIELDS;
 }
 
-/* Someone else's aggregate may have our transition function, and end otherwise. */
+/* Checks the final function too: another's aggregate may share only our transition. */
 bool
 bloom_identify_aggregate(Oid aggfnoid, BloomAggregate *aggregate)
 {

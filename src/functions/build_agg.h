@@ -7,8 +7,7 @@
 
 #include "build/builder.h"
 
-/* The aggregates named ..._fields take fpp, capacity and max_bytes before the fields.
- */
+/* The aggregates named ..._fields take fpp, capacity and max_bytes first. */
 #define BLOOM_MAX_OPTIONS 3
 
 /* Their transition function takes the state besides. */
