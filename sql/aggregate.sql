@@ -83,6 +83,16 @@ SET parallel_leader_participation = off;
 
 -- An overflow is noticed after the workers' parts are combined.
 SELECT bloom_agg(k, 0.01, 40000) FROM items;
+
+-- The same with the server's Agg node.
+SET pg_bloom.enable_scan = off;
+EXPLAIN (COSTS OFF) SELECT * FROM built;
+:compare;
+SELECT bloom_agg(k, 0.01, 40000) FROM items;
+SET work_mem = '64kB';
+:compare;
+SET max_parallel_workers_per_gather = 0;
+:compare;
 RESET ALL;
 
 -- Adding to an empty filter of that shape gives the same bytes.

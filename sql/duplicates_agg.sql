@@ -74,6 +74,13 @@ SET parallel_tuple_cost = 0;
 SET parallel_leader_participation = off;
 ALTER TABLE t_1 SET (parallel_workers = 0);
 ALTER TABLE t_2 SET (parallel_workers = 0);
+SELECT plan @? '$.** ? (@."Custom Plan Provider" == "BloomBuild" && @."Parallel Aware" == true)',
+       plan @? '$.**."Workers Launched" ? (@ > 0)'
+FROM plan_of('SELECT bloom_duplicates_agg(k) FROM t') plan;
+SELECT bloom_duplicates_agg(k) = :'f', bloom_duplicates_agg(k, 0.001, 200000) = :'f' FROM t;
+
+-- The rest is about the server's Agg node.
+SET pg_bloom.enable_scan = off;
 SELECT plan @? '$.**."Partial Mode" ? (@ == "Partial")', plan @? '$.**."Workers Launched" ? (@ > 0)'
 FROM unnest('{k,"k, 0.01, 200000","(k, k)"}'::text[]) arguments,
      plan_of(format('SELECT bloom_duplicates_agg(%s) FROM t', arguments)) plan;

@@ -69,6 +69,9 @@ TABLE outcomes;
 ROLLBACK;
 
 -- An aggregate's owner, not its caller, needs the rights on its transition function.
+-- BloomBuild calls no such function, so this is about the server's Agg node.
+SET pg_bloom.enable_scan = off;
+DISCARD PLANS;
 BEGIN;
 REVOKE EXECUTE ON FUNCTION bloom_agg_transfn(internal, anycompatible) FROM PUBLIC;
 SET ROLE regress_bloom_caller;
@@ -85,6 +88,8 @@ SELECT outcome('aggregate');
 REVOKE EXECUTE ON FUNCTION bloom_agg_fields_transfn FROM PUBLIC;
 SELECT outcome('aggregate');
 ROLLBACK;
+
+RESET pg_bloom.enable_scan;
 
 -- An index's predicate is planned once for all roles.
 BEGIN;

@@ -21,18 +21,33 @@ FROM serial, t;
 
 \set same 'SELECT bloom_agg(k) = (SELECT keys FROM serial), bloom_duplicates_agg(k) = (SELECT repeats FROM serial) FROM t'
 
--- One state for each partition, split or not, in memory and on disk.
+-- BloomBuild is chosen even where each partition could be aggregated by itself.
 SET enable_partitionwise_aggregate = on;
+EXPLAIN (COSTS OFF) SELECT bloom_agg(k) FROM t;
+
+-- One state for each partition, split or not, in memory and on disk.
+SET pg_bloom.enable_scan = off;
 EXPLAIN (COSTS OFF) SELECT bloom_agg(k) FROM t;
 SET work_mem = '256MB';
 :same;
 SET work_mem = '64kB';
 :same;
 
--- And handed over by workers.
+-- And shared by workers, or by a leader that gets none.
+RESET pg_bloom.enable_scan;
 SET max_parallel_workers_per_gather = 2;
 SET parallel_leader_participation = off;
 SET enable_partitionwise_aggregate = off;
 :same;
+SET max_parallel_workers = 0;
+EXPLAIN (COSTS OFF) SELECT bloom_agg(k) FROM t;
+:same;
+SELECT md5(bloom_agg(k, 1e-9)::bytea) AS several_blocks FROM t \gset
+RESET max_parallel_workers;
+
+-- And handed over by the workers of the server's Agg node.
+SET pg_bloom.enable_scan = off;
+:same;
+SELECT md5(bloom_agg(k, 1e-9)::bytea) = :'several_blocks' FROM t;
 
 DROP TABLE t, serial;

@@ -42,6 +42,17 @@ bounded('bloom_agg', 56, "SELECT bloom_count(bloom_agg(i)) FROM $rows", 20000000
 bounded('bloom_duplicates_agg', 48,
 	"SELECT bloom_count(bloom_duplicates_agg(i)) FROM $rows", 0);
 
+# The same from a table, which BloomBuild reads.  Here the hashes take 30 MiB.
+for my $workers (0, 2)
+{
+	my $set = force_parallel($workers);
+
+	bounded("$_->[0] of a table, $workers workers",
+		32, "$set SELECT bloom_count($_->[0]) FROM t", $_->[1])
+	  for [ 'bloom_agg(i)', 4000000 ], [ 'bloom_agg(i, 0.01, 4e6)', 4000000 ],
+	  [ 'bloom_duplicates_agg(i)', 0 ];
+}
+
 my $groups = 'SET enable_sort = off; SELECT sum(bloom_count(f)) FROM
 	(SELECT %s(i) AS f FROM t GROUP BY i %% %d) s';
 bounded("bloom_agg in $_ groups", 48, sprintf($groups, 'bloom_agg', $_), 4000000)

@@ -1,5 +1,6 @@
 # An aggregate over no rows finds its fpp and capacity in the plan.  Where it
 # cannot, as below some nodes of other extensions, it takes the defaults.
+# This is about the server's Agg node, so BloomBuild is turned off.
 use strict;
 use warnings;
 
@@ -14,7 +15,7 @@ my $source = abs_path('test/modules/pass_through');
 system_or_bail('make', '-s', '-C', $build, '-f', "$source/Makefile", "VPATH=$source",
 	$ENV{CC} ? "CC=$ENV{CC}" : ());
 
-my $node = start_node('main');
+my $node = start_node('main', conf => 'pg_bloom.enable_scan = off');
 
 $node->safe_psql(
 	'postgres', q{
@@ -78,6 +79,11 @@ gives(
 	'SET enable_partitionwise_aggregate = on;',
 	'SELECT bloom_agg(k, 0.001, 1e5) FROM parted WHERE k + 0 < 0',
 	qr/Finalize Aggregate.*\n.*Append/, $asked);
+gives(
+	'partial aggregates below BloomFiles',
+	'SET enable_partitionwise_aggregate = on;',
+	'SELECT bloom_agg(k, 0.001) FROM parted WHERE k + 0 < 0',
+	qr/Finalize Aggregate.*\n.*BloomFiles/, 'bloom_empty(0.001)');
 gives(
 	'a subquery', '',
 	'SELECT bloom_agg(k, fpp, capacity) FROM (
