@@ -66,7 +66,12 @@ BEGIN
 END $$;
 
 CREATE TYPE mood AS ENUM ('calm', 'glad', 'sad');
-CREATE COLLATION folded (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+DO $$
+BEGIN
+	CREATE COLLATION folded (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+EXCEPTION WHEN feature_not_supported THEN
+	CREATE COLLATION folded FROM "C"; -- a server without ICU has none that ignores case
+END $$;
 CREATE TABLE t WITH (autovacuum_enabled = off) AS
 SELECT i, nullif(i % 7000, 5)::bigint AS k, 'Key ' || i % 6000 AS s, md5(i::text)::uuid AS u,
 	date '2000-01-01' + i % 900 AS d, (enum_range(NULL::mood))[i % 4] AS m,
