@@ -8,6 +8,7 @@
 #include "access/heaptoast.h"
 #include "access/table.h"
 #include "access/tableam.h"
+#include "fmgr.h"
 
 #include "filter/alloc.h"
 #include "filter/expanded.h"
