@@ -1,4 +1,4 @@
--- The planner passes a key written as (a, b) to a twin function as a and b.  Each
+-- The planner passes a key written as (a, b) to a function that takes a and b.  Each
 -- query must give the same bytes and answers as with a real row value.
 CREATE SCHEMA fields;
 SET search_path = fields, public;
@@ -92,9 +92,9 @@ BEGIN
 END $$;
 
 CREATE VIEW compared AS
-SELECT n, name, key, (twin.result = whole.result AND whole.plan !~ '_fields') AS same,
-       twin.plan
-FROM queries, keys, run(query, key) twin, run(query, 'opaque(' || key || ')') whole;
+SELECT n, name, key, (split.result = whole.result AND whole.plan !~ '_fields') AS same,
+       split.plan
+FROM queries, keys, run(query, key) split, run(query, 'opaque(' || key || ')') whole;
 
 SET jit = off;
 SET max_parallel_workers_per_gather = 0;
@@ -145,11 +145,11 @@ FROM t;
 SELECT bloom_agg(s) = bloom_agg(opaque(s)) AS whole_row FROM (SELECT a, c FROM t) s;
 SELECT bloom_agg(s) @> NULL::record AS null_row
 FROM generate_series(45, 55) i LEFT JOIN (SELECT a, c FROM t) s ON a = i;
-SELECT width, twin.result = whole.result AS same, twin.plan ~ '_fields' AS rewritten
+SELECT width, split.result = whole.result AS same, split.plan ~ '_fields' AS rewritten
 FROM unnest('{96, 97, 200}'::int[]) AS width,
      format('(a%s)', repeat(', b', width - 1)) AS key,
      format('SELECT bloom_agg(KEY), count(*) FILTER (WHERE $1 @> KEY) FROM t') AS query,
-     run(query, key) twin, run(query, 'opaque(' || key || ')') whole;
+     run(query, key) split, run(query, 'opaque(' || key || ')') whole;
 
 -- postgres_fdw drops a field's COLLATE, so such a call must not go to another server.
 -- Only plans are made: nothing connects.
