@@ -20,9 +20,8 @@ typedef struct Parent
 } Parent;
 
 static bool
-is_subquery(const PlanState *parent, const PlanState *child)
+is_among(const PlanState *child, List *subplans)
 {
-	List *subplans = list_concat_copy(parent->initPlan, parent->subPlan);
 	ListCell *cell;
 
 	foreach(cell, subplans)
@@ -33,6 +32,7 @@ is_subquery(const PlanState *parent, const PlanState *child)
 	return false;
 }
 
+/* How much of a child its parent will read, given how much is read of the parent. */
 static BloomDemand
 demand_on(const PlanState *child, Parent parent)
 {
@@ -43,7 +43,7 @@ demand_on(const PlanState *child, Parent parent)
 	BloomDemand if_all =
 		parent.demand == BLOOM_DEMAND_ALL ? BLOOM_DEMAND_ALL : BLOOM_DEMAND_UNKNOWN;
 
-	if (is_subquery(parent.node, child))
+	if (is_among(child, parent.node->initPlan) || is_among(child, parent.node->subPlan))
 		return BLOOM_DEMAND_UNKNOWN;
 
 	switch (nodeTag(plan))
@@ -58,9 +58,12 @@ demand_on(const PlanState *child, Parent parent)
 					   ? BLOOM_DEMAND_ALL
 					   : if_all;
 
-		/* This one runs to its end even if no one reads what it returns. */
+		/* Only the RETURNING rows of the outermost statement can be cut short. */
 		case T_ModifyTable:
-			return BLOOM_DEMAND_ALL;
+			return ((const ModifyTable *) plan)->returningLists &&
+						   plan == parent.node->state->es_plannedstmt->planTree
+					   ? if_all
+					   : BLOOM_DEMAND_ALL;
 
 		case T_CustomScan:
 			return ((const CustomScan *) plan)->methods == &bloom_build_methods
