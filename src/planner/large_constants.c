@@ -11,6 +11,7 @@
 #include "access/detoast.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/subselect.h"
 
 #include "functions/io.h"
@@ -23,7 +24,7 @@
 typedef struct Hoisting
 {
 	PlannerInfo *root;
-	List *values;
+	List *constants;
 	List *parameters;
 } Hoisting;
 
@@ -63,19 +64,24 @@ make_init_plan(PlannerInfo *root, Const *constant)
 	return parameter;
 }
 
-/* The copies of a constant for each partition have one value, and get one parameter. */
+/* Equal constants get one parameter, since the planner matches equal expressions. */
 static Param *
 parameter_for(Hoisting *hoisting, Const *constant)
 {
 	ListCell *cell;
 
-	foreach(cell, hoisting->values)
+	foreach(cell, hoisting->constants)
 	{
-		if (lfirst(cell) == DatumGetPointer(constant->constvalue))
+		Const *known = lfirst(cell);
+
+		/* The copies for each partition share their bytes, and need no comparing. */
+		if ((known->constvalue == constant->constvalue &&
+			 known->consttype == constant->consttype) ||
+			equal(known, constant))
 			return copyObject(list_nth_node(Param, hoisting->parameters,
 											foreach_current_index(cell)));
 	}
-	hoisting->values = lappend(hoisting->values, DatumGetPointer(constant->constvalue));
+	hoisting->constants = lappend(hoisting->constants, constant);
 	hoisting->parameters =
 		lappend(hoisting->parameters, make_init_plan(hoisting->root, constant));
 	return llast(hoisting->parameters);
@@ -88,7 +94,8 @@ hoist_arguments(Node *node, Hoisting *hoisting)
 	List *arguments = NIL;
 	ListCell *cell;
 
-	if (node == NULL)
+	/* The arguments of GROUPING() are keys of groups too. */
+	if (node == NULL || IsA(node, GroupingFunc))
 		return false;
 	if (IsA(node, RestrictInfo))
 		return hoist_arguments((Node *) ((RestrictInfo *) node)->clause, hoisting);
@@ -106,25 +113,82 @@ hoist_arguments(Node *node, Hoisting *hoisting)
 }
 
 static bool
-may_use_workers(const PlannerInfo *root)
+has_large_filter(Node *node, void *unused)
 {
-	for (int i = 1; i < root->simple_rel_array_size; i++)
+	return node != NULL && (is_large_filter(node) ||
+							expression_tree_walker(node, has_large_filter, NULL));
+}
+
+/* A clause that an index answers must stay equal to the index's expression. */
+static bool
+indexes_large_filter(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->indexlist)
 	{
-		if (root->simple_rel_array[i] && root->simple_rel_array[i]->partial_pathlist)
+		if (has_large_filter((Node *) lfirst_node(IndexOptInfo, cell)->indexprs, NULL))
 			return true;
 	}
 	return false;
+}
+
+static bool
+should_hoist(const PlannerInfo *root)
+{
+	bool may_use_workers = false;
+
+	for (int i = 1; i < root->simple_rel_array_size; i++)
+	{
+		const RelOptInfo *rel = root->simple_rel_array[i];
+
+		if (rel == NULL)
+			continue;
+		if (indexes_large_filter(rel))
+			return false;
+		may_use_workers |= rel->partial_pathlist != NIL;
+	}
+	return may_use_workers;
+}
+
+/*
+ * The parts of the target list that can change.  The planner has made copies of some
+ * expressions, and will look for them again by comparing.
+ */
+static List *
+changeable_outputs(PlannerInfo *root)
+{
+	Query *query = root->parse;
+	List *outputs = NIL;
+	ListCell *cell;
+
+	if (query->sortClause || query->distinctClause || query->hasWindowFuncs ||
+		query->hasTargetSRFs || query->havingQual)
+		return NIL;
+
+	foreach(cell, root->processed_tlist)
+	{
+		TargetEntry *entry = lfirst(cell);
+
+		/* Outside an aggregate, any part of the entry may be a group's key. */
+		if (query->groupClause)
+			outputs =
+				list_concat(outputs, pull_var_clause((Node *) entry->expr,
+													 PVC_INCLUDE_AGGREGATES |
+														 PVC_INCLUDE_PLACEHOLDERS));
+		else if (entry->ressortgroupref == 0)
+			outputs = lappend(outputs, entry->expr);
+	}
+	return outputs;
 }
 
 /* This comes last, so that the estimates still see the filters. */
 void
 bloom_hoist_large_filters(PlannerInfo *root)
 {
-	Query *query = root->parse;
 	Hoisting hoisting = {.root = root};
-	ListCell *cell;
 
-	if (!may_use_workers(root))
+	if (!should_hoist(root))
 		return;
 
 	for (int i = 1; i < root->simple_rel_array_size; i++)
@@ -135,15 +199,5 @@ bloom_hoist_large_filters(PlannerInfo *root)
 			(void) hoist_arguments(
 				(Node *) list_make2(rel->baserestrictinfo, rel->joininfo), &hoisting);
 	}
-
-	/* These clauses have their own copies of the target list, which must still match.
-	 */
-	if (query->sortClause || query->distinctClause || query->hasWindowFuncs ||
-		query->hasTargetSRFs || query->havingQual)
-		return;
-	foreach(cell, root->processed_tlist)
-	{
-		if (lfirst_node(TargetEntry, cell)->ressortgroupref == 0)
-			(void) hoist_arguments(lfirst(cell), &hoisting);
-	}
+	(void) hoist_arguments((Node *) changeable_outputs(root), &hoisting);
 }
