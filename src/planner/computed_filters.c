@@ -45,7 +45,9 @@ has_computed_filter(PlannerInfo *root, List *expressions)
 	return false;
 }
 
-/* Assuming that they do not fit in work_mem keeps the filters out of sorts and spills.
+/*
+ * Tells the planner that the relation's filters do not fit in work_mem, so that it
+ * avoids plans that sort them or write them to disk.
  */
 static void
 widen_filters(PlannerInfo *root, RelOptInfo *rel)
@@ -68,26 +70,64 @@ widen_filters(PlannerInfo *root, RelOptInfo *rel)
 	}
 }
 
+/*
+ * Keeps the filters out of the keys of a Memoize node, which would hash a whole filter
+ * for each row.  It would also keep a pointer to one that BloomHold has freed.
+ */
+static void
+forbid_memoize(PlannerInfo *root, RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->joininfo)
+	{
+		RestrictInfo *condition = lfirst(cell);
+
+		if (is_opclause(condition->clause) &&
+			has_computed_filter(root, ((OpExpr *) condition->clause)->args))
+			condition->left_hasheqoperator = condition->right_hasheqoperator =
+				InvalidOid;
+	}
+}
+
 static Plan *
 create_hold_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 				 List *clauses, List *inputs)
 {
-	CustomScan *plan = bloom_plan_above(inputs, tlist, &bloom_hold_methods);
-	Plan *input = linitial(inputs);
+	return &bloom_plan_above(inputs, tlist, &bloom_hold_methods)->scan.plan;
+}
 
-	/* See hold_cte(). */
-	if (path->custom_private && IsA(input, CteScan))
+/* The same for hold_cte(), with the scan's conditions moved up. */
+static Plan *
+create_cte_hold_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+					 List *clauses, List *inputs)
+{
+	Plan *scan = linitial(inputs);
+	CustomScan *plan;
+
+	/* A Result tests the conditions that use no column.  This node gets its own. */
+	if (IsA(scan, Result))
 	{
-		plan->scan.plan.qual = input->qual;
-		input->qual = NIL;
-		plan->custom_private = linitial(path->custom_private);
+		outerPlan(scan)->targetlist = scan->targetlist;
+		scan = outerPlan(scan);
 	}
+	Assert(IsA(scan, CteScan));
+
+	plan = bloom_plan_above(list_make1(scan), tlist, &bloom_hold_methods);
+	plan->scan.plan.qual = scan->qual;
+	plan->custom_private = path->custom_private;
+	scan->qual = NIL;
 	return &plan->scan.plan;
 }
 
 static const CustomPathMethods path_methods = {
 	.CustomName = BLOOM_HOLD_NAME,
 	.PlanCustomPath = create_hold_plan,
+};
+
+static const CustomPathMethods cte_path_methods = {
+	.CustomName = BLOOM_HOLD_NAME,
+	.PlanCustomPath = create_cte_hold_plan,
 };
 
 static bool
@@ -107,8 +147,7 @@ has_other_use(Node *node, Var *filter)
 	return expression_tree_walker(node, has_other_use, filter);
 }
 
-/* Whether the query does nothing with a filter but probe it.  It may say no in doubt.
- */
+/* Whether the query is sure to do nothing with a filter but probe it. */
 static bool
 is_only_probed(PlannerInfo *root, RelOptInfo *rel, Var *filter)
 {
@@ -120,9 +159,10 @@ is_only_probed(PlannerInfo *root, RelOptInfo *rel, Var *filter)
 }
 
 /*
- * A CTE is never read by a worker, so its filters can go by pointer.  The conditions
- * move above the held rows, since a subquery may rescan them with other parameters.
- * Returns whether the filters go by pointer.
+ * Puts a BloomHold above the scan of a CTE.  No worker ever reads a CTE, so rows can
+ * carry a pointer in place of a filter.  The scan's conditions move above the held
+ * rows, since a subquery may test them again with other parameters.  Returns whether
+ * any filter is passed as a pointer.
  */
 static bool
 hold_cte(PlannerInfo *root, RelOptInfo *rel)
@@ -149,8 +189,8 @@ hold_cte(PlannerInfo *root, RelOptInfo *rel)
 		(root->parent_root == NULL || !has_computed_filter(root, columns)))
 		return false;
 
-	hold = bloom_path_above(scan, &path_methods);
-	hold->custom_private = list_make1(by_pointer);
+	hold = bloom_path_above(scan, &cte_path_methods);
+	hold->custom_private = by_pointer;
 	scan->pathtarget = copy_pathtarget(scan->pathtarget);
 	add_new_columns_to_pathtarget(scan->pathtarget, columns);
 	linitial(rel->pathlist) = hold;
@@ -161,6 +201,7 @@ hold_cte(PlannerInfo *root, RelOptInfo *rel)
 void
 bloom_mind_computed_filters(PlannerInfo *root, RelOptInfo *rel)
 {
+	forbid_memoize(root, rel);
 	if (rel->rtekind != RTE_CTE || !hold_cte(root, rel))
 		widen_filters(root, rel);
 }
