@@ -71,8 +71,7 @@ bloom_column_is_not_null(TupleDesc columns, AttrNumber number)
 		   ATTNULLABLE_VALID;
 }
 
-/* Answers a support request to change a PL/pgSQL variable that is the first argument.
- */
+/* Answers a support request: a PL/pgSQL variable that comes first may be changed. */
 static inline Node *
 bloom_modify_first_argument(Node *node)
 {

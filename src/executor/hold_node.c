@@ -26,15 +26,15 @@
 typedef enum HoldMode
 {
 	HOLD_UNREAD,
-	HOLD_FIRST_READING,
+	HOLD_FIRST_READING, /* rows pass through, since there may be no second reading */
 	HOLD_KEEPING,
-	HOLD_TOO_LARGE,
+	HOLD_TOO_LARGE, /* rows pass through until a parameter changes */
 } HoldMode;
 
 typedef struct BloomHoldState
 {
 	CustomScanState css;
-	List *by_pointer; /* the numbers of those columns */
+	List *by_pointer; /* the numbers of the columns that become pointers */
 	HoldMode mode;
 	MemoryContext context;
 	List *rows; /* each an array of NullableDatums; the input goes on after them */
@@ -54,7 +54,7 @@ start_over(BloomHoldState *state)
 static void
 give_up(BloomHoldState *state)
 {
-	/* Rows above may point into the memory. */
+	/* If we have returned pointers, the nodes above may still hold them. */
 	if (state->by_pointer == NIL)
 		MemoryContextReset(state->context);
 	state->rows = NIL;

@@ -22,6 +22,8 @@ typedef struct BloomProbe
 	Expr *filter;
 	List *keys;
 	BloomKeyForm form;
+
+	/* The clause's result for a key that the filter lacks, and for one that it has. */
 	BloomVerdict if_absent;
 	BloomVerdict if_present;
 } BloomProbe;

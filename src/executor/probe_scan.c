@@ -9,9 +9,9 @@
  *
  * Nothing else may change, so working ahead must raise no error that a Seq Scan
  * would not.  If the plan is sure to read all rows, any error would come anyway.
- * Otherwise the scan works ahead only on columns that cannot fail to hash.  It starts
- * only after the ordinary clause has run once, and leaves to that clause any page
- * in doubt.
+ * Otherwise the scan works ahead only on columns that cannot fail to hash, and
+ * leaves other pages to the ordinary clause.  It starts only after that clause has
+ * run once, which checks the user's rights and computes the filter.
  */
 #include "postgres.h"
 
@@ -31,7 +31,9 @@ typedef struct BloomScanState
 	BloomProbe probe;
 	BloomPageKey *key;
 	ExprState *filter;
-	ExprState *before; /* the clauses, split at ours */
+
+	/* The scan's conditions: those before the probe, the probe, and those after it. */
+	ExprState *before;
 	ExprState *clause;
 	ExprState *after;
 	bool before_is_repeatable;
@@ -40,7 +42,7 @@ typedef struct BloomScanState
 	/* Since the last rescan. */
 	bool clause_has_run;
 	bool has_returned_row;
-	bool filter_was_checked;
+	bool filter_was_checked; /* for being empty */
 
 	BloomKeyBatch batch;
 	MemoryContext batch_context;
@@ -97,8 +99,7 @@ judge_page(BloomScanState *state, Datum filter, bool reads_all)
 	return true;
 }
 
-/* Strikes the failing tuples from the page's list, except the one that the scan is on.
- */
+/* Removes the failing tuples from the page's list, except for the current one. */
 static void
 strike_tuples(BloomScanState *state)
 {
@@ -125,8 +126,7 @@ is_empty(const BloomFilter *head)
 	return !bloom_filter_has_null(head) && bloom_filter_rate(head) == 0;
 }
 
-/* Judges the page that the scan has reached.  Returns false if no more rows can pass.
- */
+/* Judges the page that the scan has reached.  Returns false if no row can pass. */
 static pg_noinline bool
 look_ahead(BloomScanState *state)
 {
@@ -150,8 +150,7 @@ look_ahead(BloomScanState *state)
 		state->filter_was_checked = true;
 		prepare_batch(state, bloom_filter_kind(head));
 
-		/* Earlier clauses that were not judged must see every row: they may fail, or
-		 * count. */
+		/* Earlier clauses may fail or have side effects, so they must see each row. */
 		if (judge_page(state, filter, reads_all) && state->judged_before)
 			strike_tuples(state);
 	}
@@ -219,7 +218,7 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 
 	bloom_heap_begin(node);
 
-	/* The recheck of a row that another transaction has changed sees only that row. */
+	/* A recheck after a concurrent update sees one row, and has no page to judge. */
 	if (estate->es_epq_active)
 	{
 		planstate->qual = ExecInitQual(clauses, planstate);

@@ -41,7 +41,9 @@ bloom_alloc_aligned(MemoryContext context, size_t size, size_t offset)
 	return (char *) TYPEALIGN(sizeof(BloomBlock), memory + offset) - offset;
 }
 
-/* Copies, or from NULL zeroes.  Fresh pages can take seconds, so it answers a cancel.
+/*
+ * Copies memory, or zeroes it if the source is NULL.  Touching fresh pages can take
+ * seconds, so this checks for interrupts.
  */
 void *
 bloom_fill(void *memory, const void *from, size_t size)

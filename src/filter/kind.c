@@ -185,8 +185,7 @@ unify_enum_settings(const char *a, const char *b)
 	return labels_were_added(b_labels, a_labels) ? a : NULL;
 }
 
-/* Whether the new settings only add the definition of a collation, which 1.0 left out.
- */
+/* Whether the new settings only add a collation's definition, which 1.0 left out. */
 static bool
 adds_definition(const char *old, const char *new)
 {
@@ -207,8 +206,11 @@ unify_settings(Term a, Term b, bool b_is_key)
 	if (strcmp(a.word, BLOOM_KIND_ENUM) == 0)
 		return unify_enum_settings(a.settings, b.settings);
 
-	/* With settings, jsonb has the old hash.  A key can only have it in its own
-	 * encoding. */
+	/*
+	 * A jsonb kind with settings uses release 1.0's hash, which depends on the
+	 * encoding. A key can be hashed that way only if the database has the same
+	 * encoding.
+	 */
 	if (strcmp(a.word, BLOOM_KIND_JSONB) == 0 && b.settings[0] == '\0')
 		return !b_is_key || strcmp(a.settings, psprintf("[encoding=%s]",
 														GetDatabaseEncodingName())) == 0

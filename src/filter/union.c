@@ -68,8 +68,8 @@ is_better_host(const BloomUnion *a, const BloomUnion *b)
 {
 	if (has_bits(a) != has_bits(b))
 		return has_bits(a);
-	/* If neither has bits, prefer one with a NULL key: an empty batch changes nothing.
-	 */
+
+	/* If neither has bits, prefer one with a NULL key to one without any key. */
 	if (!has_bits(a))
 		return a->parts.count > 0 && b->parts.count == 0;
 	return a->parts.nlayers > b->parts.nlayers;

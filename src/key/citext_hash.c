@@ -20,7 +20,9 @@
 /* Eight bytes with this value each. */
 #define EACH_BYTE(value) (UINT64CONST(0x0101010101010101) * (value))
 
-/* Lowers eight ASCII letters at once: a sum reaches a byte's top bit just for A to Z.
+/*
+ * Puts eight ASCII bytes in lower case at once.  The first sum sets a byte's top bit
+ * from A upwards, and the second sets it past Z.
  */
 static inline uint64
 lower_word(uint64 word)
@@ -63,8 +65,7 @@ bloom_hash_folded_ascii(Datum value, uint64 *hash)
 	return (all_bits & EACH_BYTE(0x80)) == 0;
 }
 
-/* Whether the type is citext, and the locale treats ASCII as usual.  Turkish does not.
- */
+/* Whether the type is citext and the locale lowers ASCII as usual, unlike Turkish. */
 bool
 bloom_hash_folds_ascii(TypeCacheEntry *type)
 {

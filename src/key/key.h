@@ -23,7 +23,9 @@ typedef struct BloomKey
 	BloomHashing hashing;
 	BloomKind target; /* the kind of filter that keys are hashed for */
 
-	/* The last two kinds that were found to fit, and whether an add changes the first.
+	/*
+	 * The last kind of filter and kind of key that were found to fit each other, and
+	 * whether adding such a key changes the filter's kind.
 	 */
 	BloomKind fit_filter;
 	uint64 fit_key_id;

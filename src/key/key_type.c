@@ -286,8 +286,7 @@ describe_type(Oid typid, Oid collation)
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
 
-	/* A user can give a row, array, range or enum type an = that is not by its parts.
-	 */
+	/* A user can give a row, array, range or enum type an = operator of its own. */
 	typid = getBaseType(typid);
 	scalar = find_scalar(typid, collation);
 	has_own_equality = !scalar && default_equality(typid) >= FirstNormalObjectId;

@@ -105,8 +105,7 @@ read_attribute(BloomPageColumns *columns, int n, int nrows,
 				continue;
 		}
 
-		/* A tuple's data starts fully aligned, so its addresses align as its offsets
-		 * do. */
+		/* A tuple's data starts fully aligned, so we can align the address itself. */
 		if (length > 0 || !VARATT_NOT_PAD_BYTE(at))
 			at = (const char *) TYPEALIGN(attribute.alignment, at);
 		result->values[i] = fetch_att(at, by_value, length);

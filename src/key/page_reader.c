@@ -4,8 +4,8 @@
  *
  * The executor spends more on handing a row from node to node than we do on
  * hashing it.  So this takes all rows of a page at once, from the list of visible
- * tuples that a heap scan keeps.  A key that has only columns is read straight from the
- * page.  Any other goes through the executor's expressions.
+ * tuples that a heap scan keeps.  A key that has only columns is read straight from
+ * the page.  Any other goes through the executor's expressions.
  */
 #include "postgres.h"
 

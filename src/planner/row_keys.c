@@ -18,8 +18,7 @@
 #include "planner/field_functions.h"
 #include "planner/row_keys.h"
 
-/* The fields of a key that is written as a row and fits a function's arguments, or NIL.
- */
+/* The fields of a key written as a row, or NIL if a function cannot take so many. */
 static List *
 row_fields(Node *key)
 {
@@ -30,7 +29,7 @@ row_fields(Node *key)
 
 /*
  * The functions read each field's collation, not the call's.  But postgres_fdw drops
- * a COLLATE, and only keeps a call at home for it if the call has a collation.
+ * a COLLATE, and evaluates the call locally for it only if the call has a collation.
  */
 static Oid
 any_collation(List *fields)
@@ -127,8 +126,9 @@ rewrite_aggregate(PlannerInfo *root, Aggref *call)
 typedef struct Walk
 {
 	PlannerInfo *root;
-	bool
-		below_aggregates; /* a subquery's expressions may have some of an outer query */
+
+	/* An outer query's aggregate can stand anywhere in a subquery. */
+	bool below_aggregates;
 } Walk;
 
 static bool
