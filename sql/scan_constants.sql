@@ -108,5 +108,10 @@ CREATE FUNCTION constants.plan_of(query text, OUT plan text) LANGUAGE plpgsql
 SELECT plan ~ 'InitPlan', length(plan) < 10000
 FROM constants.plan_of(format('SELECT count(*) FROM constants.parted WHERE %L::bloom @> k', :'f')) plan;
 
+\c
+SET parallel_setup_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SELECT count(*) FROM constants.parted WHERE :'f'::bloom @> k;
+
 SET client_min_messages = warning;
 DROP SCHEMA constants CASCADE;
