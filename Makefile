@@ -28,7 +28,7 @@ SHLIB_LINK = -lm
 # Export only entry points. From 16 on PGXS compiles with -fvisibility=hidden, but on
 # 15 that would hide the SQL functions too, so the linker is given a list.
 SHLIB_EXPORTS = build/exports.txt
-PG_CFLAGS = -fno-semantic-interposition
+PG_CFLAGS = -fno-semantic-interposition -Werror=implicit-function-declaration
 # No JIT bitcode, so that building needs no clang.
 override with_llvm = no
 

@@ -35,7 +35,7 @@ SELECT name, outcome(name) FROM unnest('{aggregate,duplicates,function,operator,
 GRANT SELECT ON outcomes TO PUBLIC;
 
 \set called 'bloom_agg(anycompatible), bloom_duplicates_agg(anycompatible, float8), bloom_contains'
-\set twins 'bloom_agg_fields, bloom_duplicates_agg_fields, bloom_contains_fields'
+\set by_fields 'bloom_agg_fields, bloom_duplicates_agg_fields, bloom_contains_fields'
 \set as_caller 'SET ROLE regress_bloom_caller; TABLE outcomes; RESET ROLE;'
 
 -- All of this is rolled back.
@@ -61,7 +61,7 @@ REVOKE regress_bloom_group FROM regress_bloom_caller;
 -- Nobody needs rights on a function that they did not call.
 GRANT EXECUTE ON FUNCTION :called TO PUBLIC;
 :as_caller
-REVOKE EXECUTE ON FUNCTION :twins FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION :by_fields FROM PUBLIC;
 :as_caller
 DISCARD PLANS;
 TABLE outcomes;

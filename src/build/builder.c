@@ -7,7 +7,8 @@
  * depends only on the keys: not on their order, or on how builders were merged.
  *
  * A builder can be finished more than once, and can take more keys in between.
- * Windows rely on that, and so do aggregates that share a state.
+ * Windows rely on that, and so do aggregates that share a state.  Only a builder
+ * with a shared layer ends when it is finished.
  */
 #include "postgres.h"
 
@@ -273,7 +274,7 @@ fit_filter(const BloomBuilder *builder)
 	parts.fpp = fit.fpp;
 	while (fit.status == BLOOM_FIT_TRY)
 	{
-		BloomFilter *filter = bloom_filter_of_layer(parts, fit.layer, NULL);
+		BloomFilter *filter = bloom_filter_of_layer(parts, (BloomLayerPart){fit.layer});
 		BloomLayerWriter writer = {.layer = fit.layer,
 								   .blocks = bloom_first_blocks(filter)};
 
@@ -335,7 +336,9 @@ bloom_builder_finish(BloomBuilder *builder)
 		bloom_writer_flush(writer);
 		bloom_kernel->measure(&writer->layer, writer->blocks, writer->blocks);
 		check_overflow(builder);
-		return bloom_filter_of_layer(parts, writer->layer, writer->blocks);
+		return bloom_filter_of_layer(
+			parts,
+			(BloomLayerPart){writer->layer, writer->blocks, writer->shared != NULL});
 	}
 	if (builder->keys == 0)
 		return bloom_parts_assemble(&parts, CurrentMemoryContext);

@@ -243,8 +243,7 @@ bloom_share_work(const BloomBuildShare *share, BloomBuilder *builder, bool for_r
 		fit_together(share, builder, barrier);
 }
 
-/* Sets *filter as bloom_builder_finish() would, or returns false if there was no row.
- */
+/* Sets *filter as bloom_builder_finish() would.  Returns false if no row came. */
 bool
 bloom_share_finish(const BloomBuildShare *share, BloomFilter **filter)
 {
@@ -262,8 +261,9 @@ bloom_share_finish(const BloomBuildShare *share, BloomFilter **filter)
 	else if (fit->status == BLOOM_FIT_FOUND)
 	{
 		all->options.fpp = fit->fpp;
-		*filter = bloom_filter_of_layer(bloom_builder_parts(all), fit->layer,
-										shared_blocks(share));
+		*filter = bloom_filter_of_layer(
+			bloom_builder_parts(all),
+			(BloomLayerPart){fit->layer, shared_blocks(share), true});
 	}
 	else
 		*filter = NULL;

@@ -32,7 +32,12 @@ next_row(ScanState *node)
 	MemoryContext caller;
 
 	if (state->returned)
+	{
+		/* Whoever asks for another row is done with the first. */
+		ExecClearTuple(node->ss_ScanTupleSlot);
+		MemoryContextReset(state->filters);
 		return NULL;
+	}
 	state->returned = true;
 
 	/* The input returns no rows, so one call runs it and its workers to the end. */

@@ -12,6 +12,8 @@
 #include "filter/alloc.h"
 
 #define HUGE_PAGE_SIZE ((size_t) 2 * 1024 * 1024)
+#define LARGEST_PAGE_SIZE ((size_t) 64 * 1024) /* that is not a huge one */
+#define MOVE_STEP (4 * BLOOM_STRIDE)
 
 /* Like MemoryContextAlloc(), but asks for huge pages: fewer faults and TLB misses. */
 void *
@@ -59,4 +61,28 @@ bloom_fill(void *memory, const void *from, size_t size)
 			memset((char *) memory + done, 0, step);
 	}
 	return memory;
+}
+
+/*
+ * Copies from shared memory that no one will read again.  A large array is given
+ * back to the system on the way, so that it never exists twice.
+ */
+void
+bloom_move_from_shared(void *memory, void *from, size_t size)
+{
+	for (size_t done = 0; done < size; done += MOVE_STEP)
+	{
+		char *source = (char *) from + done;
+
+		bloom_fill((char *) memory + done, source, Min(size - done, MOVE_STEP));
+#ifdef MADV_REMOVE
+		if (size - done >= MOVE_STEP)
+		{
+			char *start = (char *) TYPEALIGN(LARGEST_PAGE_SIZE, source);
+			char *end = (char *) TYPEALIGN_DOWN(LARGEST_PAGE_SIZE, source + MOVE_STEP);
+
+			(void) madvise(start, end - start, MADV_REMOVE);
+		}
+#endif
+	}
 }

@@ -14,5 +14,6 @@
 extern void *bloom_alloc(MemoryContext context, size_t size);
 extern void *bloom_alloc_aligned(MemoryContext context, size_t size, size_t offset);
 extern void *bloom_fill(void *memory, const void *from, size_t size);
+extern void bloom_move_from_shared(void *memory, void *from, size_t size);
 
 #endif

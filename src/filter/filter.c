@@ -165,7 +165,11 @@ bloom_parts_assemble(const BloomParts *parts, MemoryContext context)
 		const BloomLayerPart *part = &parts->layers[i];
 
 		filter->layers[i] = part->layer;
-		bloom_fill(blocks, part->blocks, bloom_layer_bytes(&part->layer));
+		if (part->is_shared)
+			bloom_move_from_shared(blocks, part->blocks,
+								   bloom_layer_bytes(&part->layer));
+		else
+			bloom_fill(blocks, part->blocks, bloom_layer_bytes(&part->layer));
 		blocks += part->layer.nblocks;
 	}
 	filter->version = bloom_version_needed(filter);
@@ -176,10 +180,10 @@ bloom_parts_assemble(const BloomParts *parts, MemoryContext context)
 
 /* Assembles the parts with this one layer in place of their own. */
 BloomFilter *
-bloom_filter_of_layer(BloomParts parts, BloomLayer layer, BloomBlock *blocks)
+bloom_filter_of_layer(BloomParts parts, BloomLayerPart layer)
 {
 	parts.nlayers = 1;
-	parts.layers = &(BloomLayerPart){layer, blocks};
+	parts.layers = &layer;
 	return bloom_parts_assemble(&parts, CurrentMemoryContext);
 }
 
@@ -200,7 +204,8 @@ bloom_filter_empty(double fpp, double capacity)
 	BloomParts parts = bloom_parts_empty(fpp);
 
 	if (capacity > 0)
-		return bloom_filter_of_layer(parts, bloom_layer_for(capacity, fpp), NULL);
+		return bloom_filter_of_layer(parts,
+									 (BloomLayerPart){bloom_layer_for(capacity, fpp)});
 	return bloom_parts_assemble(&parts, CurrentMemoryContext);
 }
 

@@ -23,6 +23,7 @@ typedef struct BloomLayerPart
 {
 	BloomLayer layer;
 	BloomBlock *blocks; /* NULL for all zeros */
+	bool is_shared; /* the blocks are in shared memory, and assembling uses them up */
 } BloomLayerPart;
 
 /* A filter taken apart, to be changed and put together again. */
@@ -44,8 +45,7 @@ extern BloomParts bloom_parts_empty(double fpp);
 extern BloomParts bloom_parts_of(const BloomFilter *filter);
 extern BloomFilter *bloom_parts_assemble(const BloomParts *parts,
 										 MemoryContext context);
-extern BloomFilter *bloom_filter_of_layer(BloomParts parts, BloomLayer layer,
-										  BloomBlock *blocks);
+extern BloomFilter *bloom_filter_of_layer(BloomParts parts, BloomLayerPart layer);
 
 extern BloomFilter *bloom_filter_empty(double fpp, double capacity);
 extern BloomFilter *bloom_filter_copy(const BloomFilter *filter, MemoryContext context);

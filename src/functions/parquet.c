@@ -83,7 +83,7 @@ bloom_from_parquet(PG_FUNCTION_ARGS)
 
 	parts.kind = kind;
 	filter = bloom_filter_of_layer(
-		parts, (BloomLayer){.nblocks = header.nblocks, .blocks_per_key = 1}, NULL);
+		parts, (BloomLayerPart){{.nblocks = header.nblocks, .blocks_per_key = 1}});
 	layer = &filter->layers[0];
 	blocks = bloom_fill(bloom_first_blocks(filter), bytes + header.length,
 						bloom_layer_bytes(layer));

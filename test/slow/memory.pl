@@ -53,6 +53,10 @@ for my $workers (0, 2)
 	  [ 'bloom_duplicates_agg(i)', 0 ];
 }
 
+# The shared filter takes 23 MiB, and must not exist twice while the leader copies it.
+bounded('bloom_agg with workers', 44,
+	force_parallel(1) . 'SELECT bloom_count(bloom_agg(i, 1e-9)) FROM t', 4000000);
+
 my $groups = 'SET enable_sort = off; SELECT sum(bloom_count(f)) FROM
 	(SELECT %s(i) AS f FROM t GROUP BY i %% %d) s';
 bounded("bloom_agg in $_ groups", 48, sprintf($groups, 'bloom_agg', $_), 4000000)
