@@ -118,13 +118,30 @@ hash_elements(BloomKeyBatch *batch, FunctionCallInfo fcinfo, AnyArrayType *array
 {
 	BloomKey *key = &bloom_call_site(fcinfo, 1, BLOOM_ARGUMENT_ELEMENTS)->key;
 	BloomElements keys;
+	BloomColumn run;
+	BloomColumn *fields = &run;
 
 	bloom_elements_begin(&keys, array, key->type);
 	bloom_batch_init(batch, use, bloom_filter_kind(bloom_stored_head(filter)),
 					 keys.count);
-	while (bloom_elements_next(&keys))
-		bloom_batch_add(batch, key, &(NullableDatum){keys.value, keys.isnull},
-						BLOOM_KEY_VALUE);
+	while (batch->count < keys.count)
+	{
+		int wanted = Min(keys.count - batch->count, (int) lengthof(run.values));
+		int n = 0;
+
+		run.has_nulls = false;
+		for (; n < wanted && bloom_elements_next(&keys); n++)
+		{
+			run.values[n] = keys.value;
+			run.nulls[n] = keys.isnull;
+			run.has_nulls |= keys.isnull;
+		}
+		if (bloom_batch_add_columns(batch, key, BLOOM_KEY_VALUE, &fields, n))
+			continue;
+		for (int i = 0; i < n; i++)
+			bloom_batch_add(batch, key, &(NullableDatum){run.values[i], run.nulls[i]},
+							BLOOM_KEY_VALUE);
+	}
 }
 
 PG_FUNCTION_INFO_V1(bloom_add_all);

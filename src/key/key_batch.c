@@ -53,18 +53,20 @@ chain_any_field(BloomKeyType *type, const BloomColumn *field, uint64 *hashes, in
 }
 
 /*
- * Fills the batch with n keys at once, as bloom_batch_add() would.  Their kind must
- * follow from their type alone.  Returns false if they must be added one by one.
+ * Adds n keys at once, as bloom_batch_add() would.  Returns false, having added none,
+ * if they must be added one by one.
  */
 bool
-bloom_batch_fill(BloomKeyBatch *batch, BloomKey *key, BloomKeyForm form,
-				 BloomColumn *const *fields, int n)
+bloom_batch_add_columns(BloomKeyBatch *batch, BloomKey *key, BloomKeyForm form,
+						BloomColumn *const *fields, int n)
 {
 	bool is_row = form == BLOOM_KEY_FIELDS;
-	uint64 *hashes = batch->hashes;
+	uint64 *hashes = &batch->hashes[batch->nhashes];
+	bool *nulls = &batch->nulls[batch->count];
+	int nhashes = n;
 
-	Assert(n <= batch->size && !key->type->open);
-	if (batch->new_hashes)
+	Assert(batch->count + n <= batch->size);
+	if (key->type->open || batch->new_hashes)
 		return false;
 	if (batch->use != BLOOM_BATCH_BUILD)
 		bloom_key_adapt(key, batch->kind);
@@ -77,20 +79,21 @@ bloom_batch_fill(BloomKeyBatch *batch, BloomKey *key, BloomKeyForm form,
 	if (key->hashing.findings & BLOOM_FOUND_NEW_LABEL)
 		return false;
 
-	batch->count = batch->nhashes = n;
 	if (is_row || !fields[0]->has_nulls)
-		memset(batch->nulls, 0, n);
+		memset(nulls, 0, n);
 	else
 	{
-		memcpy(batch->nulls, fields[0]->nulls, n);
-		batch->nhashes = 0;
+		memcpy(nulls, fields[0]->nulls, n);
+		nhashes = 0;
 		for (int i = 0; i < n; i++)
 		{
-			hashes[batch->nhashes] = hashes[i];
-			batch->nhashes += !batch->nulls[i];
+			hashes[nhashes] = hashes[i];
+			nhashes += !nulls[i];
 		}
 	}
-	if (batch->nhashes > 0)
+	batch->count += n;
+	batch->nhashes += nhashes;
+	if (nhashes > 0)
 		bloom_batch_take_kind(batch, key);
 	return true;
 }

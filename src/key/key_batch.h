@@ -32,7 +32,7 @@ typedef struct BloomKeyBatch
 	uint64 *new_hashes; /* for the layers with new_hash, if the kind can have any */
 } BloomKeyBatch;
 
-/* One field of the keys of a heap page. */
+/* One field of several keys: at most as many as a heap page has. */
 typedef struct BloomColumn
 {
 	Datum values[MaxHeapTuplesPerPage];
@@ -42,8 +42,9 @@ typedef struct BloomColumn
 
 extern void bloom_batch_init(BloomKeyBatch *batch, BloomBatchUse use, BloomKind kind,
 							 int size);
-extern bool bloom_batch_fill(BloomKeyBatch *batch, BloomKey *key, BloomKeyForm form,
-							 BloomColumn *const *fields, int n);
+extern bool bloom_batch_add_columns(BloomKeyBatch *batch, BloomKey *key,
+									BloomKeyForm form, BloomColumn *const *fields,
+									int n);
 extern void bloom_batch_probe(const BloomKeyBatch *batch, Datum filter, bool *found);
 
 /* Forgets the keys, but not the kind. */

@@ -140,6 +140,7 @@ hash_columns(BloomPage *page, BloomPageKey *key, BloomKeyBatch *batch)
 {
 	BloomColumn *const *fields;
 
+	bloom_batch_clear(batch);
 	if (key->columns == NULL)
 		return false;
 	fields = bloom_columns_read(key->columns, BufferGetPage(page->scan->rs_cbuf),
@@ -147,7 +148,7 @@ hash_columns(BloomPage *page, BloomPageKey *key, BloomKeyBatch *batch)
 	if (fields == NULL)
 		return false;
 	bloom_key_refresh(&key->key);
-	return bloom_batch_fill(batch, &key->key, key->form, fields, page->nrows);
+	return bloom_batch_add_columns(batch, &key->key, key->form, fields, page->nrows);
 }
 
 /* Fills the batch with the key of each row. */
@@ -159,8 +160,6 @@ bloom_page_hash(BloomPage *page, BloomPageKey *key, BloomKeyBatch *batch)
 	bool done = hash_columns(page, key, batch);
 
 	Assert(batch->context != CurrentMemoryContext);
-	if (!done)
-		bloom_batch_clear(batch);
 	for (int i = 0; !done && i < page->nrows; i++)
 	{
 		ListCell *cell;

@@ -34,6 +34,9 @@
 /* Our work on a row, as a share of an Agg node's. */
 #define ROW_COST_SHARE 0.5
 
+/* A BloomFeed saves this share of what a Seq Scan is charged for a row. */
+#define FEED_SAVES 0.8
+
 /* What the server charges for a row that passes an Append, in cpu_tuple_costs. */
 #define APPEND_ROW_COST 0.5
 
@@ -173,6 +176,25 @@ can_build(const Aggref *call)
 	return !contain_var_clause((Node *) options);
 }
 
+/* How much of the input's cost is for handing on rows, which BloomFeeds do not. */
+static Cost
+feed_savings(PlannerInfo *root, Path *input)
+{
+	Cost savings = 0;
+	ListCell *cell;
+
+	if (input->pathtype == T_SeqScan && bloom_is_large_heap(root, input->parent))
+		return FEED_SAVES * cpu_tuple_cost * input->rows;
+	if (!IsA(input, AppendPath))
+		return 0;
+
+	foreach(cell, ((AppendPath *) input)->subpaths)
+		savings += feed_savings(root, lfirst(cell));
+	if (list_length(((AppendPath *) input)->subpaths) > 1)
+		savings += APPEND_ROW_COST * cpu_tuple_cost * input->rows;
+	return savings;
+}
+
 static void
 add_build_path(PlannerInfo *root, RelOptInfo *grouped, List *calls, List *having,
 			   Path *input, bool is_partial)
@@ -196,9 +218,11 @@ add_build_path(PlannerInfo *root, RelOptInfo *grouped, List *calls, List *having
 	below->total_cost += costs.transCost.startup +
 						 ROW_COST_SHARE * costs.transCost.per_tuple * input->rows;
 
-	/* BloomFeeds send no rows through an Append, just as partial aggregates do not. */
-	if (IsA(input, AppendPath) && list_length(((AppendPath *) input)->subpaths) > 1)
-		below->total_cost -= APPEND_ROW_COST * cpu_tuple_cost * input->rows;
+	below->total_cost -= Min(feed_savings(root, input), FEED_SAVES * input->total_cost);
+
+	/* Sharing a filter costs about as much again as starting the workers. */
+	if (is_partial)
+		below->total_cost += parallel_setup_cost;
 	below->startup_cost = below->total_cost;
 	if (is_partial)
 		below = &create_gather_path(root, grouped, below, below->pathtarget, NULL,
