@@ -6,6 +6,7 @@
 #define BLOOM_HASH_H
 
 #include <stdint.h>
+#include <string.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -21,10 +22,13 @@ bloom_hash_word(uint64_t word, uint64_t seed)
 	return XXH64(&word, sizeof(word), seed);
 }
 
-static inline __attribute__((flatten, nonnull)) uint64_t
+static inline __attribute__((flatten)) uint64_t
 bloom_hash_uuid(const void *bytes, uint64_t seed)
 {
-	return XXH64(bytes, 16, seed);
+	uint64_t words[2];
+
+	memcpy(words, bytes, sizeof(words));
+	return XXH64(words, sizeof(words), seed);
 }
 
 #endif
