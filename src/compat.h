@@ -10,6 +10,8 @@
 #include "access/tupdesc.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_proc.h"
+#include "commands/explain.h"
+#include "nodes/pathnodes.h"
 #include "nodes/supportnodes.h"
 #include "utils/acl.h"
 #include "utils/syscache.h"
@@ -23,6 +25,12 @@ static inline AclResult
 bloom_function_aclcheck(Oid function, Oid role)
 {
 	return object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE);
+}
+
+static inline void
+bloom_forget_presorting(Aggref *call)
+{
+	call->aggpresorted = false;
 }
 
 static inline Datum
@@ -42,6 +50,14 @@ bloom_function_aclcheck(Oid function, Oid role)
 	return pg_proc_aclcheck(function, role, ACL_EXECUTE);
 }
 
+/* No path has this type. */
+#define JOIN_RIGHT_ANTI JOIN_UNIQUE_OUTER
+
+static inline void
+bloom_forget_presorting(Aggref *call)
+{
+}
+
 static inline Datum
 bloom_collation_rules(HeapTuple collation, bool *isnull)
 {
@@ -54,14 +70,25 @@ bloom_collation_rules(HeapTuple collation, bool *isnull)
 #define ACL_MAINTAIN ACL_NO_RIGHTS
 #define Anum_pg_collation_colllocale Anum_pg_collation_colliculocale
 #define Anum_pg_database_datlocale Anum_pg_database_daticulocale
+#define BLOOM_RUN_CONDITION(window) ((window)->winclause->runCondition)
+#else
+#define BLOOM_RUN_CONDITION(window) ((window)->runCondition)
 #endif
 
 #if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+
 #define BLOOM_MODULE_MAGIC \
 	PG_MODULE_MAGIC_EXT(.name = "pg_bloom", .version = BLOOM_VERSION)
 
 #define BLOOM_RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count
 #define BLOOM_RUN_ARGUMENTS query, direction, count
+
+typedef CompareType BloomOrderingKind;
+
+#define BLOOM_SETOP_CLAUSES(path) ((path)->groupList)
+#define BLOOM_SETOP_INPUTS offsetof(SetOpPath, leftpath), offsetof(SetOpPath, rightpath)
 
 /* A NOT NULL constraint may be NOT VALID. */
 static inline bool
@@ -88,6 +115,19 @@ bloom_modify_first_argument(Node *node)
 }
 #else
 #define BLOOM_MODULE_MAGIC PG_MODULE_MAGIC
+
+typedef int16 BloomOrderingKind;
+
+/* The one input is an Append of the two sides, and may be sorted. */
+#define BLOOM_SETOP_CLAUSES(path) ((path)->distinctList)
+#define BLOOM_SETOP_INPUTS offsetof(SetOpPath, subpath)
+
+/* No path has this type. */
+#define JOIN_RIGHT_SEMI JOIN_UNIQUE_INNER
+
+#define F_HASHBYTEA F_HASHVARLENA
+#define F_HASHDATE F_HASHINT4
+#define F_TIMESTAMPTZ_HASH F_TIMESTAMP_HASH
 
 #define BLOOM_RUN_PARAMETERS \
 	QueryDesc *query, ScanDirection direction, uint64 count, bool execute_once

@@ -15,10 +15,20 @@
 #include "filter/cache.h"
 #include "key/key_type.h"
 #include "planner/planner_hooks.h"
+#include "planner/planning.h"
 
 BLOOM_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init(void);
+
+/* The hidden names are the other ways to write a Boolean. */
+static const struct config_enum_entry accelerate_options[] = {
+	{"off", BLOOM_ACCELERATE_OFF, false},		{"on", BLOOM_ACCELERATE_ON, false},
+	{"always", BLOOM_ACCELERATE_ALWAYS, false}, {"false", BLOOM_ACCELERATE_OFF, true},
+	{"true", BLOOM_ACCELERATE_ON, true},		{"no", BLOOM_ACCELERATE_OFF, true},
+	{"yes", BLOOM_ACCELERATE_ON, true},			{"0", BLOOM_ACCELERATE_OFF, true},
+	{"1", BLOOM_ACCELERATE_ON, true},			{NULL, 0, false},
+};
 
 static bool enable_simd;
 static char *kernel_name;
@@ -38,6 +48,11 @@ show_kernel(void)
 void
 _PG_init(void)
 {
+	DefineCustomEnumVariable(
+		"pg_bloom.accelerate", "Lets the planner put filters into ordinary statements.",
+		"\"on\" does so where it pays, and \"always\" wherever it is legal.",
+		&bloom_accelerate, BLOOM_ACCELERATE_ON, accelerate_options, PGC_USERSET,
+		GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomIntVariable(
 		"pg_bloom.cache_size",
 		"Sets the memory for stored filters that a transaction probes.",

@@ -185,6 +185,20 @@ bloom_builder_search(const BloomBuilder *builder, BloomSpill *spill,
 	return repeats;
 }
 
+/* How many of the keys so far were not the first of their value. */
+uint64
+bloom_builder_count_repeats(const BloomBuilder *builder)
+{
+	BloomRepeatSearch search;
+
+	Assert(builder->writer == NULL);
+	bloom_search_begin(&search, &builder->hashes);
+	for (int i = 0; i < bloom_partitions_count(&builder->hashes); i++)
+		bloom_search_partition(&search, bloom_partition(&builder->hashes, i));
+	bloom_search_end(&search);
+	return search.surplus;
+}
+
 /*
  * Removes repeated hashes so that a window need not reread them for each row.  The
  * filter built from the rest is the same.

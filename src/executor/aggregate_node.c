@@ -28,8 +28,8 @@ static TupleTableSlot *
 next_row(ScanState *node)
 {
 	BloomAggregateState *state = (BloomAggregateState *) node;
-	PlanState *input = bloom_node_input(&state->css);
 	MemoryContext caller;
+	bool stopped;
 
 	if (state->returned)
 	{
@@ -40,12 +40,10 @@ next_row(ScanState *node)
 	}
 	state->returned = true;
 
-	/* The input returns no rows, so one call runs it and its workers to the end. */
-	(void) ExecProcNode(input);
-
 	caller = MemoryContextSwitchTo(state->filters);
-	bloom_build_results(IsA(input, GatherState) ? outerPlanState(input) : input,
-						node->ss_ScanTupleSlot);
+	(void) bloom_build_results(bloom_node_input(&state->css), node->ss_ScanTupleSlot,
+							   &stopped);
+	Assert(!stopped);
 	MemoryContextSwitchTo(caller);
 	return node->ss_ScanTupleSlot;
 }

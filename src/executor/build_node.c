@@ -16,12 +16,22 @@
 #include "executor/custom_node.h"
 #include "executor/feed_scan.h"
 #include "functions/build_agg.h"
+#include "key/row_key.h"
 
 /* The first phase of the barrier. */
 #define PHASE_READING 0
 
+/*
+ * A build that may stop looks at its keys when it has the first of these numbers, and
+ * at each fourfold up to the second.  Later looks would cost more than they save.
+ */
+#define FIRST_LOOK_KEYS 2048
+#define LAST_LOOK_KEYS (FIRST_LOOK_KEYS << 8)
+
 typedef struct SharedState
 {
+	pg_atomic_uint64 keys;
+	pg_atomic_uint32 stopped;
 	Barrier barrier;
 	SharedFileSet files;
 	dsm_handle segment;
@@ -34,12 +44,10 @@ typedef struct Build
 	bool for_repeats;
 	List *options; /* of ExprStates */
 	BloomOrder order;
+	BloomRowKey key; /* for rows that come one at a time */
 
-	/* For rows that come one at a time. */
-	List *fields;
-	NullableDatum *values;
-	BloomKey key;
-
+	uint64 stop_at;
+	uint64 next_look;
 	BloomBuilder *builder; /* NULL until the first row */
 	BloomBuildShare share;
 } Build;
@@ -52,6 +60,7 @@ typedef struct BloomBuildState
 	MemoryContext context; /* for the builders */
 	BloomSpill spill;
 	bool done;
+	bool stopped;
 
 	SharedState *shared; /* NULL if this process works alone */
 	dsa_area *area;
@@ -89,13 +98,42 @@ builder_of(BloomBuildState *state, Build *build)
 	return build->builder;
 }
 
-static void
+static bool
+is_useless(Build *build)
+{
+	uint64 keys = build->builder->keys;
+
+	if (!build->for_repeats)
+		return keys >= build->stop_at;
+	if (keys < build->next_look || build->next_look > LAST_LOOK_KEYS)
+		return false;
+	build->next_look *= 4;
+	return bloom_too_many_repeats(bloom_builder_count_repeats(build->builder), keys);
+}
+
+/* Whether to go on, which one process decides for all. */
+static inline bool
+wants_more(BloomBuildState *state, Build *build)
+{
+	if (build->stop_at == 0)
+		return true;
+
+	state->stopped |= is_useless(build);
+	if (state->shared && state->stopped)
+		pg_atomic_write_u32(&state->shared->stopped, true);
+	else if (state->shared)
+		state->stopped = pg_atomic_read_u32(&state->shared->stopped);
+	return !state->stopped;
+}
+
+static bool
 take_page(void *arg, int n)
 {
 	BloomBuildState *state = arg;
+	Build *build = &state->builds[n];
 
-	bloom_builder_add_batch(builder_of(state, &state->builds[n]),
-							&state->builds[n].order.batch);
+	bloom_builder_add_batch(builder_of(state, build), &build->order.batch);
+	return wants_more(state, build);
 }
 
 static void
@@ -108,10 +146,11 @@ take_row(BloomBuildState *state, TupleTableSlot *row)
 	for (Build *build = state->builds; build < state->builds + state->nbuilds; build++)
 	{
 		BloomBuilder *builder = builder_of(state, build);
+		BloomRowKey *key = &build->key;
 
-		evaluate(state, build->fields, build->values);
-		bloom_key_refresh(&build->key);
-		bloom_builder_add_key(builder, &build->key, build->values, build->order.form);
+		if (bloom_row_key_read(key, econtext))
+			bloom_builder_add_key(builder, &key->key, key->values, key->form);
+		(void) wants_more(state, build);
 	}
 	MemoryContextSwitchTo(caller);
 	ResetExprContext(econtext);
@@ -121,7 +160,7 @@ take_row(BloomBuildState *state, TupleTableSlot *row)
 static void
 read_input(BloomBuildState *state)
 {
-	for (;;)
+	while (!state->stopped)
 	{
 		TupleTableSlot *row = ExecProcNode(bloom_node_input(&state->css));
 
@@ -131,6 +170,12 @@ read_input(BloomBuildState *state)
 	}
 }
 
+static uint64
+own_keys(const BloomBuildState *state)
+{
+	return state->builds[0].builder ? state->builds[0].builder->keys : 0;
+}
+
 /* Gives back the builders' memory and files. */
 static void
 forget_builders(BloomBuildState *state)
@@ -138,7 +183,10 @@ forget_builders(BloomBuildState *state)
 	bloom_spill_close(&state->spill);
 	MemoryContextReset(state->context);
 	for (int i = 0; i < state->nbuilds; i++)
+	{
 		state->builds[i].builder = NULL;
+		state->builds[i].next_look = FIRST_LOOK_KEYS;
+	}
 }
 
 /*
@@ -156,6 +204,9 @@ build_together(BloomBuildState *state)
 		MemoryContext caller;
 
 		read_input(state);
+		pg_atomic_fetch_add_u64(&state->shared->keys, (int64) own_keys(state));
+		if (state->stopped)
+			forget_builders(state);
 		caller = MemoryContextSwitchTo(state->context);
 		for (Build *build = state->builds; build < state->builds + state->nbuilds;
 			 build++)
@@ -198,20 +249,32 @@ finish(BloomBuildState *state, Build *build)
 }
 
 /*
- * Stores the filters in a virtual slot, allocating them in the current context.
- * Call this once, in the leader, after all processes have run the node.
+ * Runs the input, which is a BloomBuild or a Gather above one.  Stores the filters in
+ * a virtual slot, allocating them in the current context.  Returns how many keys the
+ * first of them was given.
  */
-void
-bloom_build_results(PlanState *node, TupleTableSlot *filters)
+uint64
+bloom_build_results(PlanState *input, TupleTableSlot *filters, bool *stopped)
 {
+	PlanState *node = IsA(input, GatherState) ? outerPlanState(input) : input;
 	BloomBuildState *state = (BloomBuildState *) node;
+	MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
+	uint64 keys;
 
 	Assert(castNode(CustomScan, node->plan)->methods == &bloom_build_methods);
 	Assert(filters->tts_tupleDescriptor->natts == state->nbuilds);
+
+	/* The input returns no rows, so one call runs it and its workers to the end. */
+	(void) ExecProcNode(input);
+	MemoryContextSwitchTo(caller);
+
+	keys = state->shared ? pg_atomic_read_u64(&state->shared->keys) : own_keys(state);
+	*stopped =
+		state->shared ? pg_atomic_read_u32(&state->shared->stopped) : state->stopped;
 	ExecClearTuple(filters);
 	for (int i = 0; i < state->nbuilds; i++)
 	{
-		BloomFilter *filter = finish(state, &state->builds[i]);
+		BloomFilter *filter = *stopped ? NULL : finish(state, &state->builds[i]);
 
 		filters->tts_values[i] = PointerGetDatum(filter);
 		filters->tts_isnull[i] = filter == NULL;
@@ -226,6 +289,7 @@ bloom_build_results(PlanState *node, TupleTableSlot *filters)
 			bloom_shared_build_reset(&state->shared->builds[i], state->area);
 		SharedFileSetDeleteAll(&state->shared->files);
 	}
+	return keys;
 }
 
 /* Takes the first n expressions off the list. */
@@ -250,34 +314,37 @@ begin_build(CustomScanState *node, EState *estate, int eflags)
 	state->context = AllocSetContextCreate(CurrentMemoryContext, "bloom build",
 										   ALLOCSET_DEFAULT_SIZES);
 	bloom_spill_init(&state->spill, state->context, NULL);
-	state->nbuilds = list_length(plan->custom_private);
+	state->nbuilds = list_length(plan->custom_private) / 2;
 	state->builds = palloc0(state->nbuilds * sizeof(Build));
 
-	/* Expressions read the input's own slot, which may be of any kind. */
-	node->ss.ps.scanopsfixed = false;
+	bloom_node_pass_slots(node);
 	for (int i = 0; i < state->nbuilds; i++)
 	{
-		List *description = list_nth(plan->custom_private, i);
+		List *description = list_nth(plan->custom_private, 2 * i);
 		Build *build = &state->builds[i];
 		List *fields = take_expressions(&expressions,
 										list_nth_int(description, BLOOM_BUILD_NFIELDS));
 
 		build->for_repeats = list_nth_int(description, BLOOM_BUILD_FOR_REPEATS);
+		build->stop_at = list_nth_int(description, BLOOM_BUILD_STOP_AT);
+		build->next_look = FIRST_LOOK_KEYS;
 		build->order.nfields = list_length(fields);
 		build->order.form = list_nth_int(description, BLOOM_BUILD_FORM);
+		build->order.comparison = list_nth(plan->custom_private, 2 * i + 1);
 		bloom_batch_init(&build->order.batch, BLOOM_BATCH_BUILD, bloom_kind(""),
 						 MaxHeapTuplesPerPage);
 		orders = lappend(orders, &build->order);
+		bloom_row_key_init(&build->key, fields, build->order.form,
+						   build->order.comparison, &node->ss.ps);
 
-		build->fields = ExecInitExprList(fields, &node->ss.ps);
-		build->values = palloc(list_length(fields) * sizeof(NullableDatum));
-		bloom_key_init_expressions(&build->key, fields, build->order.form);
+		/* Such a build stops, and drops rows from a page, for all filters. */
+		Assert(build->order.comparison == NIL || state->nbuilds == 1);
 	}
 	for (int i = 0; i < state->nbuilds; i++)
 		state->builds[i].options = ExecInitExprList(
-			take_expressions(
-				&expressions,
-				list_nth_int(list_nth(plan->custom_private, i), BLOOM_BUILD_NOPTIONS)),
+			take_expressions(&expressions,
+							 list_nth_int(list_nth(plan->custom_private, 2 * i),
+										  BLOOM_BUILD_NOPTIONS)),
 			&node->ss.ps);
 	Assert(expressions == NIL);
 
@@ -299,7 +366,7 @@ rescan_build(CustomScanState *node)
 	/* The next rows need not have the kind of the last. */
 	for (int i = 0; i < state->nbuilds; i++)
 		state->builds[i].order.batch.kind = bloom_kind("");
-	state->done = false;
+	state->done = state->stopped = false;
 	bloom_node_rescan_input(node);
 }
 
@@ -322,6 +389,16 @@ use_shared(BloomBuildState *state, SharedState *shared)
 }
 
 static void
+restart_shared(CustomScanState *node, ParallelContext *context, void *memory)
+{
+	SharedState *shared = memory;
+
+	pg_atomic_init_u64(&shared->keys, 0);
+	pg_atomic_init_u32(&shared->stopped, false);
+	BarrierInit(&shared->barrier, 0);
+}
+
+static void
 begin_shared(CustomScanState *node, ParallelContext *context, void *memory)
 {
 	BloomBuildState *state = (BloomBuildState *) node;
@@ -330,18 +407,12 @@ begin_shared(CustomScanState *node, ParallelContext *context, void *memory)
 	/* Without a segment of shared memory there are no workers either. */
 	if (context->seg == NULL)
 		return;
-	BarrierInit(&shared->barrier, 0);
+	restart_shared(node, context, shared);
 	SharedFileSetInit(&shared->files, context->seg);
 	shared->segment = dsm_segment_handle(context->seg);
 	for (int i = 0; i < state->nbuilds; i++)
 		bloom_shared_build_init(&shared->builds[i]);
 	use_shared(state, shared);
-}
-
-static void
-restart_shared(CustomScanState *node, ParallelContext *context, void *memory)
-{
-	BarrierInit(&((SharedState *) memory)->barrier, 0);
 }
 
 static void

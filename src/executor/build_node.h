@@ -12,8 +12,9 @@
 extern const CustomScanMethods bloom_build_methods;
 
 /*
- * The plan's custom_private has a list of these integers for each filter.  Its
- * custom_exprs have the fields of all keys, and then the options of all filters.
+ * The plan's custom_private has two lists for each filter: one of these integers, and
+ * its comparison.  Its custom_exprs have the fields of all keys, and then the options
+ * of all filters.
  */
 enum
 {
@@ -21,8 +22,23 @@ enum
 	BLOOM_BUILD_FORM,
 	BLOOM_BUILD_NOPTIONS,
 	BLOOM_BUILD_FOR_REPEATS,
+
+	/*
+	 * Unless this is 0, the build stops where the filter would be of no use, and the
+	 * filter is NULL.  One for repeats stops if most keys repeat, any other at so many
+	 * keys.
+	 */
+	BLOOM_BUILD_STOP_AT,
 };
 
-extern void bloom_build_results(PlanState *node, TupleTableSlot *filters);
+extern uint64 bloom_build_results(PlanState *input, TupleTableSlot *filters,
+								  bool *stopped);
+
+/* Past this share of repeats, most rows would pass their filter. */
+static inline bool
+bloom_too_many_repeats(uint64 repeats, uint64 keys)
+{
+	return 3 * repeats > keys;
+}
 
 #endif

@@ -24,10 +24,21 @@ bloom_node_create(size_t size, const CustomExecMethods *methods)
 void
 bloom_node_begin_input(CustomScanState *node, int eflags)
 {
-	Plan *input = linitial(castNode(CustomScan, node->ss.ps.plan)->custom_plans);
-
 	eflags &= ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK);
-	node->custom_ps = list_make1(ExecInitNode(input, node->ss.ps.state, eflags));
+	outerPlanState(node) =
+		ExecInitNode(outerPlan(node->ss.ps.plan), node->ss.ps.state, eflags);
+}
+
+/*
+ * For a node that evaluates its expressions on its input's own slot, and returns that
+ * slot.  It may be of any kind.
+ */
+void
+bloom_node_pass_slots(CustomScanState *node)
+{
+	node->ss.ps.scanopsfixed = false;
+	node->ss.ps.resultopsset = true;
+	node->ss.ps.resultopsfixed = false;
 }
 
 /* Puts the input's next row into the scan slot, or returns false at the end. */
@@ -50,14 +61,12 @@ bloom_node_take_input_row(CustomScanState *node)
 	return true;
 }
 
-/* ExecReScan() tells only a node's outer and inner plans of changed parameters. */
+/* An input whose parameters have changed rescans itself when it next runs. */
 void
 bloom_node_rescan_input(CustomScanState *node)
 {
 	PlanState *input = bloom_node_input(node);
 
-	if (node->ss.ps.chgParam)
-		UpdateChangedParamSet(input, node->ss.ps.chgParam);
 	if (input->chgParam == NULL)
 		ExecReScan(input);
 }

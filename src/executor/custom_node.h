@@ -12,6 +12,7 @@ extern Node *bloom_node_create(size_t size, const CustomExecMethods *methods);
 
 /* For a node with one plan below it. */
 extern void bloom_node_begin_input(CustomScanState *node, int eflags);
+extern void bloom_node_pass_slots(CustomScanState *node);
 extern bool bloom_node_take_input_row(CustomScanState *node);
 extern void bloom_node_rescan_input(CustomScanState *node);
 extern void bloom_node_end_input(CustomScanState *node);
@@ -19,7 +20,7 @@ extern void bloom_node_end_input(CustomScanState *node);
 static inline PlanState *
 bloom_node_input(const CustomScanState *node)
 {
-	return linitial(node->custom_ps);
+	return outerPlanState(node);
 }
 
 /* The node's result for the row in its scan slot. */

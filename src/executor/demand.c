@@ -10,8 +10,13 @@
 #include "nodes/nodeFuncs.h"
 
 #include "executor/build_node.h"
+#include "executor/choice_node.h"
 #include "executor/demand.h"
+#include "executor/filter_node.h"
 #include "executor/probe_scan.h"
+#include "executor/tap_node.h"
+
+bool bloom_demand_matters;
 
 typedef struct Parent
 {
@@ -66,6 +71,8 @@ demand_on(const PlanState *child, Parent parent)
 					   : BLOOM_DEMAND_ALL;
 
 		case T_CustomScan:
+			if (((const CustomScan *) plan)->methods == &bloom_choice_methods)
+				return parent.demand;
 			return ((const CustomScan *) plan)->methods == &bloom_build_methods
 					   ? BLOOM_DEMAND_ALL
 					   : BLOOM_DEMAND_UNKNOWN;
@@ -105,12 +112,23 @@ mark_child(PlanState *node, Parent *parent)
 	return planstate_tree_walker(node, mark_child, &self);
 }
 
-/* Tells each BloomScan of a query that is about to run. */
+static bool
+note_haste(PlanState *node, void *unused)
+{
+	bloom_filter_note_haste(node);
+	bloom_tap_note_haste(node);
+	return planstate_tree_walker(node, note_haste, NULL);
+}
+
+/* Tells our nodes in a query that is about to run. */
 void
 bloom_mark_demand(QueryDesc *query, bool runs_to_end)
 {
 	Parent top = {NULL, runs_to_end ? BLOOM_DEMAND_ALL : BLOOM_DEMAND_UNKNOWN};
 
-	if (bloom_scan_was_used)
-		(void) mark_child(query->planstate, &top);
+	if (!bloom_demand_matters)
+		return;
+	(void) mark_child(query->planstate, &top);
+	if (!runs_to_end)
+		(void) note_haste(query->planstate, NULL);
 }

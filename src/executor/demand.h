@@ -7,6 +7,9 @@
 
 #include "executor/execdesc.h"
 
+/* Whether this process has ever started a node that needs to be told. */
+extern bool bloom_demand_matters;
+
 extern void bloom_mark_demand(QueryDesc *query, bool runs_to_end);
 
 #endif

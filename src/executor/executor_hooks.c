@@ -12,12 +12,17 @@
 #include "compat.h"
 #include "executor/aggregate_node.h"
 #include "executor/build_node.h"
+#include "executor/choice_node.h"
 #include "executor/demand.h"
 #include "executor/executor_hooks.h"
 #include "executor/feed_scan.h"
 #include "executor/files_node.h"
+#include "executor/filter_node.h"
 #include "executor/hold_node.h"
 #include "executor/probe_scan.h"
+#include "executor/prune_node.h"
+#include "executor/prune_scan.h"
+#include "executor/tap_node.h"
 #include "executor/worker_params.h"
 
 static ExecutorRun_hook_type next_run_hook;
@@ -33,12 +38,15 @@ run_executor(BLOOM_RUN_PARAMETERS)
 void
 bloom_executor_init(void)
 {
-	RegisterCustomScanMethods(&bloom_aggregate_methods);
-	RegisterCustomScanMethods(&bloom_build_methods);
-	RegisterCustomScanMethods(&bloom_feed_methods);
-	RegisterCustomScanMethods(&bloom_files_methods);
-	RegisterCustomScanMethods(&bloom_hold_methods);
-	RegisterCustomScanMethods(&bloom_scan_methods);
+	static const CustomScanMethods *const nodes[] = {
+		&bloom_aggregate_methods, &bloom_build_methods, &bloom_choice_methods,
+		&bloom_feed_methods,	  &bloom_files_methods, &bloom_filter_methods,
+		&bloom_hold_methods,	  &bloom_prune_methods, &bloom_prune_rows_methods,
+		&bloom_scan_methods,	  &bloom_tap_methods,
+	};
+
+	for (size_t i = 0; i < lengthof(nodes); i++)
+		RegisterCustomScanMethods(nodes[i]);
 
 	next_run_hook = ExecutorRun_hook;
 	ExecutorRun_hook = run_executor;

@@ -24,33 +24,36 @@ typedef struct BloomFeedState
 	List *keys; /* a BloomPageKey for each order */
 	BloomDelivery deliver;
 	void *arg;
+	List *null_tests;
+	ExprState *other_tests;
 	BloomPage page;
 } BloomFeedState;
 
-static void
+/* Returns whether more pages are wanted. */
+static bool
 feed_page(BloomFeedState *state)
 {
 	PlanState *node = &state->css.ss.ps;
 	BloomPage *page = &state->page;
+	bool wanted = true;
 	int visible;
 
 	bloom_page_load(page, &state->css.ss);
 	visible = page->nrows;
-	bloom_page_select(page, node->qual);
+	bloom_page_test_nulls(page, state->null_tests);
+	bloom_page_select(page, state->other_tests);
+	InstrCountFiltered1(node, visible - page->nrows);
+	if (node->instrument)
+		InstrUpdateTupleCount(node->instrument, page->nrows);
 
 	for (int n = 0; n < list_length(state->orders) && page->nrows > 0; n++)
 	{
 		bloom_page_hash(page, list_nth(state->keys, n),
 						&((BloomOrder *) list_nth(state->orders, n))->batch);
-		state->deliver(state->arg, n);
+		wanted = state->deliver(state->arg, n);
 	}
-
-	/* The scan goes on after the last row of the page. */
-	page->scan->rs_cindex = visible - 1;
-	bloom_page_count_read(page, visible - 1);
-	InstrCountFiltered1(node, visible - page->nrows);
-	if (node->instrument)
-		InstrUpdateTupleCount(node->instrument, page->nrows);
+	bloom_page_finish(page);
+	return wanted;
 }
 
 static TupleTableSlot *
@@ -70,7 +73,8 @@ exec_feed(CustomScanState *node)
 		Assert(bloom_heap_starts_page(&node->ss));
 		CHECK_FOR_INTERRUPTS();
 		ResetExprContext(node->ss.ps.ps_ExprContext);
-		feed_page(state);
+		if (!feed_page(state))
+			break;
 	}
 	return NULL;
 }
@@ -78,8 +82,14 @@ exec_feed(CustomScanState *node)
 static void
 begin_feed(CustomScanState *node, EState *estate, int eflags)
 {
+	BloomFeedState *state = (BloomFeedState *) node;
+	List *clauses = node->ss.ps.plan->qual;
+
 	bloom_heap_begin(node);
-	node->ss.ps.qual = ExecInitQual(node->ss.ps.plan->qual, &node->ss.ps);
+	node->ss.ps.qual = ExecInitQual(clauses, &node->ss.ps);
+	state->null_tests = bloom_take_null_tests(&clauses);
+	state->other_tests =
+		state->null_tests ? ExecInitQual(clauses, &node->ss.ps) : node->ss.ps.qual;
 }
 
 static const CustomExecMethods exec_methods = {
@@ -114,7 +124,7 @@ bloom_feed_connect(PlanState *node, List *orders, BloomDelivery deliver, void *a
 		state->keys = lappend(
 			state->keys,
 			bloom_page_key_create(list_truncate(list_copy(fields), order->nfields),
-								  order->form, &state->css.ss));
+								  order->form, order->comparison, &state->css.ss));
 		fields = list_copy_tail(fields, order->nfields);
 	}
 	Assert(fields == NIL);

@@ -18,11 +18,12 @@ typedef struct BloomOrder
 {
 	int nfields; /* of the key, among the custom_exprs of both nodes */
 	BloomKeyForm form;
+	List *comparison;
 	BloomKeyBatch batch;
 } BloomOrder;
 
-/* Gets the batch of order number n, filled with the keys of a page. */
-typedef void (*BloomDelivery)(void *arg, int n);
+/* Gets the batch of order n, with the keys of a page.  Returns whether to go on. */
+typedef bool (*BloomDelivery)(void *arg, int n);
 
 extern void bloom_feed_connect(PlanState *node, List *orders, BloomDelivery deliver,
 							   void *arg);

@@ -19,6 +19,7 @@
 #include "miscadmin.h"
 
 #include "executor/custom_node.h"
+#include "executor/demand.h"
 #include "executor/heap_scan.h"
 #include "executor/probe_clause.h"
 #include "executor/probe_scan.h"
@@ -52,8 +53,6 @@ typedef struct BloomScanState
 	bool judged_before; /* the verdicts cover the earlier clauses too */
 	uint8 verdicts[MaxHeapTuplesPerPage + 1]; /* by offset number */
 } BloomScanState;
-
-bool bloom_scan_was_used;
 
 /* The batch lasts while the filter's kind stays the same. */
 static void
@@ -237,11 +236,12 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 	state->clause = ExecInitQual(list_make1(list_nth(clauses, position)), planstate);
 	state->after = ExecInitQual(list_copy_tail(clauses, position + 1), planstate);
 	state->filter = ExecInitExpr(state->probe.filter, planstate);
-	state->key = bloom_page_key_create(state->probe.keys, state->probe.form, &node->ss);
+	state->key =
+		bloom_page_key_create(state->probe.keys, state->probe.form, NIL, &node->ss);
 	state->batch_context =
 		AllocSetContextCreate(CurrentMemoryContext, "bloom page", ALLOCSET_SMALL_SIZES);
 	state->judged_block = InvalidBlockNumber;
-	bloom_scan_was_used = true;
+	bloom_demand_matters = true;
 }
 
 static void

@@ -11,9 +11,6 @@
 
 extern const CustomScanMethods bloom_scan_methods;
 
-/* Whether this process has ever started a BloomScan. */
-extern bool bloom_scan_was_used;
-
 /* Whether the plan above a node is sure to ask for all its rows. */
 typedef enum BloomDemand
 {

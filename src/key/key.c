@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "key/comparison.h"
 #include "key/key.h"
 
 /* Sets up a key of this type, which lives in the current context. */
@@ -86,8 +87,12 @@ bloom_key_describe(BloomKey *key)
 	MemoryContextReset(key->type_context);
 
 	caller = MemoryContextSwitchTo(key->type_context);
-	key->type = OidIsValid(key->typid) ? bloom_keytype(key->typid, key->collation)
-									   : bloom_keytype_of_fields(key->fields);
+	if (key->comparison)
+		key->type = bloom_keytype_of_comparison(key->comparison);
+	else if (OidIsValid(key->typid))
+		key->type = bloom_keytype(key->typid, key->collation);
+	else
+		key->type = bloom_keytype_of_fields(key->fields);
 	MemoryContextSwitchTo(caller);
 
 	bloom_keytype_adapt(key->type, key->target.name, &key->hashing);

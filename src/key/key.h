@@ -31,7 +31,8 @@ typedef struct BloomKey
 	uint64 fit_key_id;
 	bool fit_changes_filter;
 
-	/* What the type is worked out from: the fields, or else these two. */
+	/* What the type is worked out from: the first of these that is set. */
+	List *comparison;
 	List *fields;
 	Oid typid;
 	Oid collation;

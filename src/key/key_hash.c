@@ -316,6 +316,20 @@ hash_by_type(BloomKeyType *type, Datum value, uint64 seed)
 	return bloom_hash_word(DatumGetUInt64(own), seed);
 }
 
+/* An extended hash function takes a seed, and gives 64 bits in place of 32. */
+static uint64
+hash_by_function(BloomKeyType *type, Datum value, uint64 seed)
+{
+	FmgrInfo *function = type->function;
+
+	return bloom_hash_word(
+		function->fn_nargs == 2
+			? DatumGetUInt64(
+				  FunctionCall2Coll(function, type->collation, value, Int64GetDatum(0)))
+			: DatumGetUInt32(FunctionCall1Coll(function, type->collation, value)),
+		seed);
+}
+
 /* bloom_hash_value() for every type; that one has the commonest inline. */
 uint64
 bloom_hash_any(BloomKeyType *type, Datum value, uint64 seed)
@@ -364,6 +378,8 @@ bloom_hash_any(BloomKeyType *type, Datum value, uint64 seed)
 			return hash_multirange_value(type, DatumGetMultirangeTypeP(value), seed);
 		case BLOOM_AS_OWN_HASH:
 			return hash_by_type(type, value, seed);
+		case BLOOM_AS_FUNCTION:
+			return hash_by_function(type, value, seed);
 		case BLOOM_AS_NOTHING:
 			break;
 	}

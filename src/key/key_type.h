@@ -40,7 +40,8 @@ typedef enum BloomEncoding
 	BLOOM_AS_RANGE,
 	BLOOM_AS_MULTIRANGE,
 	BLOOM_AS_OWN_HASH,
-	BLOOM_AS_NOTHING, /* the type cannot be a key */
+	BLOOM_AS_FUNCTION, /* by the hash function of a statement's operator */
+	BLOOM_AS_NOTHING,  /* the type cannot be a key */
 } BloomEncoding;
 
 /* What becomes of a string's trailing blanks. */
@@ -97,6 +98,7 @@ struct BloomKeyType
 	bool folds_ascii;				/* its own hash is that of citext_hash.h */
 	BloomLabels *labels;			/* for an enum */
 	TypeCacheEntry *cache;			/* for a range, and for a type's own hash */
+	FmgrInfo *function;				/* for BLOOM_AS_FUNCTION */
 	const BloomKeyType *unhashable; /* this type or a part, if it cannot be a key */
 };
 

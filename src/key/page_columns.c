@@ -26,7 +26,7 @@ struct BloomPageColumns
 	Attribute *attributes;
 	BloomColumn **results; /* in the order asked for */
 
-	/* A regular tuple, with all columns and no NULLs, can be read from here on. */
+	/* A regular tuple, with a value in each of those, can be read from here on. */
 	int first_attribute;
 	uint32 first_offset;
 
@@ -135,6 +135,21 @@ read_any_attribute(BloomPageColumns *columns, int n, int nrows, BloomColumn *res
 						  attribute->by_value);
 }
 
+/* Whether any of the first n attributes is NULL, in a tuple that has a bitmap. */
+static inline bool
+has_null_before(HeapTupleHeader tuple, int n)
+{
+	const bits8 *bits = tuple->t_bits;
+
+	for (n = Min(n, (int) HeapTupleHeaderGetNatts(tuple)); n > BITS_PER_BYTE;
+		 n -= BITS_PER_BYTE)
+	{
+		if (*bits++ != PG_UINT8_MAX)
+			return true;
+	}
+	return (~*bits & ((1 << n) - 1)) != 0;
+}
+
 /*
  * Returns the columns, which point into the page and last until the next call, or
  * NULL if a value would have to be detoasted.
@@ -143,7 +158,7 @@ BloomColumn *const *
 bloom_columns_read(BloomPageColumns *columns, Page page, const OffsetNumber *rows,
 				   int nrows)
 {
-	uint16 flags = 0;
+	bool has_nulls = false;
 	int fewest = columns->nattributes;
 	BloomColumn skipped;
 	bool regular;
@@ -154,10 +169,11 @@ bloom_columns_read(BloomPageColumns *columns, Page page, const OffsetNumber *row
 
 		columns->tuples[i] = tuple;
 		columns->positions[i] = (const char *) tuple + tuple->t_hoff;
-		flags |= tuple->t_infomask;
+		if (tuple->t_infomask & HEAP_HASNULL)
+			has_nulls |= has_null_before(tuple, columns->nattributes);
 		fewest = Min(fewest, (int) HeapTupleHeaderGetNatts(tuple));
 	}
-	regular = !(flags & HEAP_HASNULL) && fewest == columns->nattributes;
+	regular = !has_nulls && fewest == columns->nattributes;
 	for (int i = 0; regular && columns->first_offset > 0 && i < nrows; i++)
 		columns->positions[i] += columns->first_offset;
 

@@ -19,14 +19,13 @@
 #include "compat.h"
 #include "key/page_columns.h"
 #include "key/page_reader.h"
+#include "key/row_key.h"
 
 struct BloomPageKey
 {
-	BloomKey key;
-	BloomKeyForm form;
-	List *expressions;		   /* of ExprStates */
-	NullableDatum *fields;	   /* their values for one row */
+	BloomRowKey row;
 	BloomPageColumns *columns; /* NULL unless the key has only columns */
+	List *null_tests;		   /* for those columns, if NULLs are ignored */
 	bool cannot_fail;		   /* to hash, once it is read */
 };
 
@@ -61,6 +60,16 @@ bloom_page_count_read(const BloomPage *page, int nrows)
 		BLOOM_TUPLES_RETURNED(table->pgstat_info) += nrows;
 }
 
+/* Makes the scan go on with the next page. */
+void
+bloom_page_finish(const BloomPage *page)
+{
+	int visible = (int) page->scan->rs_ntuples;
+
+	page->scan->rs_cindex = visible - 1;
+	bloom_page_count_read(page, visible - 1);
+}
+
 /* Puts a row into the slot, and frees what expressions made of the last one. */
 static inline void
 visit_row(BloomPage *page, Page contents, OffsetNumber row)
@@ -72,6 +81,83 @@ visit_row(BloomPage *page, Page contents, OffsetNumber row)
 	page->tuple.t_len = ItemIdGetLength(PageGetItemId(contents, row));
 	ItemPointerSetOffsetNumber(&page->tuple.t_self, row);
 	ExecStoreBufferHeapTuple(&page->tuple, page->slot, page->scan->rs_cbuf);
+}
+
+void
+bloom_page_visit(BloomPage *page, int n)
+{
+	Assert(n >= 0 && n < page->nrows);
+	visit_row(page, BufferGetPage(page->scan->rs_cbuf), page->rows[n]);
+}
+
+/* The number of the table's column that the expression is, or 0. */
+static AttrNumber
+column_number(Node *expression)
+{
+	while (IsA(expression, RelabelType))
+		expression = (Node *) ((RelabelType *) expression)->arg;
+	return IsA(expression, Var) ? Max(((Var *) expression)->varattno, 0) : 0;
+}
+
+/*
+ * Takes the tests of whether a column is NULL out of a scan's clauses, since a
+ * tuple's header answers them.  Returns the columns' numbers, negative for IS NULL.
+ */
+List *
+bloom_take_null_tests(List **clauses)
+{
+	List *tests = NIL;
+	List *others = NIL;
+	ListCell *cell;
+
+	foreach(cell, *clauses)
+	{
+		NullTest *test = lfirst(cell);
+		int column = IsA(test, NullTest) && !test->argisrow
+						 ? column_number((Node *) test->arg)
+						 : 0;
+
+		if (column == 0)
+			others = lappend(others, test);
+		else
+			tests =
+				lappend_int(tests, test->nulltesttype == IS_NULL ? -column : column);
+	}
+	*clauses = others;
+	return tests;
+}
+
+static void
+test_column_for_nulls(BloomPage *page, int column, bool want_null)
+{
+	Page contents = BufferGetPage(page->scan->rs_cbuf);
+	int nrows = page->nrows;
+	int kept = 0;
+
+	for (int i = 0; i < nrows; i++)
+	{
+		HeapTupleHeader tuple = bloom_page_row(contents, page->rows[i]);
+		bool isnull;
+
+		if (unlikely(column > (int) HeapTupleHeaderGetNatts(tuple)))
+			(void) getmissingattr(page->slot->tts_tupleDescriptor, column, &isnull);
+		else
+			isnull = (tuple->t_infomask & HEAP_HASNULL) &&
+					 att_isnull(column - 1, tuple->t_bits);
+		page->rows[kept] = page->rows[i];
+		kept += isnull == want_null;
+	}
+	page->nrows = kept;
+}
+
+/* Keeps only the rows that pass the tests from bloom_take_null_tests(). */
+void
+bloom_page_test_nulls(BloomPage *page, List *tests)
+{
+	ListCell *cell;
+
+	foreach(cell, tests)
+		test_column_for_nulls(page, abs(lfirst_int(cell)), lfirst_int(cell) < 0);
 }
 
 /* Keeps only the rows that pass. */
@@ -93,40 +179,36 @@ bloom_page_select(BloomPage *page, ExprState *qual)
 }
 
 /* The key's column numbers, or NIL if it has anything but columns. */
-static List *
-column_numbers(List *expressions)
+List *
+bloom_column_numbers(List *expressions)
 {
 	List *numbers = NIL;
 	ListCell *cell;
 
 	foreach(cell, expressions)
 	{
-		Node *field = lfirst(cell);
-
-		while (IsA(field, RelabelType))
-			field = (Node *) ((RelabelType *) field)->arg;
-		if (!IsA(field, Var) || ((Var *) field)->varattno <= 0)
+		if (column_number(lfirst(cell)) == 0)
 			return NIL;
-		numbers = lappend_int(numbers, ((Var *) field)->varattno);
+		numbers = lappend_int(numbers, column_number(lfirst(cell)));
 	}
 	return numbers;
 }
 
-/* The expressions are those of the scan node.  The key lives in the current context. */
+/* As bloom_row_key_init(), for the expressions of a scan node. */
 BloomPageKey *
-bloom_page_key_create(List *expressions, BloomKeyForm form, ScanState *node)
+bloom_page_key_create(List *expressions, BloomKeyForm form, List *comparison,
+					  ScanState *node)
 {
 	BloomPageKey *key = palloc0(sizeof(BloomPageKey));
-	List *numbers = column_numbers(expressions);
+	List *numbers = bloom_column_numbers(expressions);
 	ListCell *cell;
 
-	bloom_key_init_expressions(&key->key, expressions, form);
-	key->form = form;
-	key->expressions = ExecInitExprList(expressions, &node->ps);
-	key->fields = palloc(list_length(expressions) * sizeof(NullableDatum));
+	bloom_row_key_init(&key->row, expressions, form, comparison, &node->ps);
 	if (numbers != NIL)
 		key->columns =
 			bloom_columns_create(RelationGetDescr(node->ss_currentRelation), numbers);
+	if (key->row.ignores_nulls)
+		key->null_tests = numbers;
 
 	key->cannot_fail = true;
 	foreach(cell, expressions)
@@ -135,45 +217,64 @@ bloom_page_key_create(List *expressions, BloomKeyForm form, ScanState *node)
 	return key;
 }
 
+static BloomColumn *const *
+read_columns(BloomPage *page, BloomPageKey *key)
+{
+	return bloom_columns_read(key->columns, BufferGetPage(page->scan->rs_cbuf),
+							  page->rows, page->nrows);
+}
+
+static bool
+any_may_be_null(BloomColumn *const *fields, int n)
+{
+	while (n > 0 && !fields[n - 1]->has_nulls)
+		n--;
+	return n > 0;
+}
+
 static bool
 hash_columns(BloomPage *page, BloomPageKey *key, BloomKeyBatch *batch)
 {
-	BloomColumn *const *fields;
+	BloomColumn *const *fields = key->columns ? read_columns(page, key) : NULL;
 
 	bloom_batch_clear(batch);
-	if (key->columns == NULL)
-		return false;
-	fields = bloom_columns_read(key->columns, BufferGetPage(page->scan->rs_cbuf),
-								page->rows, page->nrows);
+	if (fields && any_may_be_null(fields, list_length(key->null_tests)))
+	{
+		bloom_page_test_nulls(page, key->null_tests);
+		fields = read_columns(page, key);
+	}
 	if (fields == NULL)
 		return false;
-	bloom_key_refresh(&key->key);
-	return bloom_batch_add_columns(batch, &key->key, key->form, fields, page->nrows);
+	bloom_key_refresh(&key->row.key);
+	return bloom_batch_add_columns(batch, &key->row.key, key->row.form, fields,
+								   page->nrows);
 }
 
-/* Fills the batch with the key of each row. */
+static void
+hash_rows(BloomPage *page, BloomRowKey *key, BloomKeyBatch *batch)
+{
+	Page contents = BufferGetPage(page->scan->rs_cbuf);
+
+	for (int i = 0; i < page->nrows; i++)
+	{
+		visit_row(page, contents, page->rows[i]);
+		page->rows[batch->count] = page->rows[i];
+		if (bloom_row_key_read(key, page->econtext))
+			bloom_batch_add(batch, &key->key, key->values, key->form);
+	}
+	page->nrows = batch->count;
+}
+
+/* Fills the batch with the key of each row.  Drops the rows whose key is ignored. */
 void
 bloom_page_hash(BloomPage *page, BloomPageKey *key, BloomKeyBatch *batch)
 {
 	MemoryContext caller = MemoryContextSwitchTo(page->econtext->ecxt_per_tuple_memory);
-	Page contents = BufferGetPage(page->scan->rs_cbuf);
-	bool done = hash_columns(page, key, batch);
 
 	Assert(batch->context != CurrentMemoryContext);
-	for (int i = 0; !done && i < page->nrows; i++)
-	{
-		ListCell *cell;
-
-		visit_row(page, contents, page->rows[i]);
-		foreach(cell, key->expressions)
-		{
-			NullableDatum *field = &key->fields[foreach_current_index(cell)];
-
-			field->value = ExecEvalExpr(lfirst(cell), page->econtext, &field->isnull);
-		}
-		bloom_key_refresh(&key->key);
-		bloom_batch_add(batch, &key->key, key->fields, key->form);
-	}
+	if (!hash_columns(page, key, batch))
+		hash_rows(page, &key->row, batch);
+	Assert(batch->count == page->nrows);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -186,8 +287,9 @@ bloom_page_hash_safely(BloomPage *page, BloomPageKey *key, BloomKeyBatch *batch)
 	Assert(batch->use == BLOOM_BATCH_PROBE);
 	if (key->columns == NULL || !key->cannot_fail)
 		return false;
-	bloom_key_refresh(&key->key);
-	return bloom_kind_unify(batch->kind, key->key.kind, true, &both) == BLOOM_FITS &&
+	bloom_key_refresh(&key->row.key);
+	return bloom_kind_unify(batch->kind, key->row.key.kind, true, &both) ==
+			   BLOOM_FITS &&
 		   strstr(batch->kind.name, BLOOM_KIND_MIXED) == NULL &&
 		   hash_columns(page, key, batch);
 }

@@ -26,11 +26,17 @@ typedef struct BloomPage
 typedef struct BloomPageKey BloomPageKey;
 
 extern void bloom_page_load(BloomPage *page, ScanState *node);
-extern void bloom_page_select(BloomPage *page, ExprState *qual);
 extern void bloom_page_count_read(const BloomPage *page, int nrows);
+extern void bloom_page_finish(const BloomPage *page);
+extern void bloom_page_visit(BloomPage *page, int n);
 
+extern List *bloom_take_null_tests(List **clauses);
+extern void bloom_page_test_nulls(BloomPage *page, List *tests);
+extern void bloom_page_select(BloomPage *page, ExprState *qual);
+
+extern List *bloom_column_numbers(List *expressions);
 extern BloomPageKey *bloom_page_key_create(List *expressions, BloomKeyForm form,
-										   ScanState *node);
+										   List *comparison, ScanState *node);
 extern void bloom_page_hash(BloomPage *page, BloomPageKey *key, BloomKeyBatch *batch);
 extern bool bloom_page_hash_safely(BloomPage *page, BloomPageKey *key,
 								   BloomKeyBatch *batch);

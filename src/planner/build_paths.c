@@ -10,9 +10,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -21,11 +18,11 @@
 
 #include "executor/aggregate_node.h"
 #include "executor/build_node.h"
-#include "executor/feed_scan.h"
 #include "executor/probe_clause.h"
 #include "functions/build_agg.h"
 #include "planner/build_paths.h"
 #include "planner/custom_path.h"
+#include "planner/feed_plans.h"
 #include "planner/scan_paths.h"
 
 /* An input that costs less has too few rows to repay setting our nodes up. */
@@ -39,70 +36,6 @@
 
 /* What the server charges for a row that passes an Append, in cpu_tuple_costs. */
 #define APPEND_ROW_COST 0.5
-
-/* The target lists of the input and of one scan in it.  Their entries correspond. */
-typedef struct Translation
-{
-	List *input;
-	List *scan;
-} Translation;
-
-/* Rewrites an expression on the input's columns to one on the scan's. */
-static Node *
-translate_to_scan(Node *node, Translation *lists)
-{
-	if (node == NULL)
-		return NULL;
-	if (IsA(node, Var) || IsA(node, PlaceHolderVar))
-	{
-		TargetEntry *entry = tlist_member((Expr *) node, lists->input);
-		Node *column;
-
-		if (entry == NULL)
-			elog(ERROR,
-				 "could not find a key's column in the input of " BLOOM_BUILD_NAME);
-		column = (Node *) copyObject(
-			list_nth_node(TargetEntry, lists->scan, entry->resno - 1)->expr);
-
-		/* A branch of a UNION ALL may have a collation other than the union's. */
-		return applyRelabelType(column, exprType(node), exprTypmod(column),
-								exprCollation(node), COERCE_IMPLICIT_CAST, -1, true);
-	}
-	return expression_tree_mutator(node, translate_to_scan, lists);
-}
-
-/*
- * Returns the plan with BloomFeeds for its Seq Scans.  They check all rows of a
- * page before they hash any, so volatile functions would run in another order.
- */
-static Plan *
-with_feeds(PlannerInfo *root, Plan *plan, List *fields, List *input_tlist)
-{
-	CustomScan *feed;
-	ListCell *cell;
-
-	check_stack_depth();
-	if (IsA(plan, Append))
-	{
-		foreach(cell, ((Append *) plan)->appendplans)
-			lfirst(cell) = with_feeds(root, lfirst(cell), fields, input_tlist);
-	}
-	if (!IsA(plan, SeqScan) ||
-		!bloom_is_large_heap(root,
-							 find_base_rel(root, (int) ((Scan *) plan)->scanrelid)) ||
-		!bloom_is_repeatable((Node *) plan->targetlist) ||
-		contain_volatile_functions((Node *) plan->qual))
-		return plan;
-
-	feed = makeNode(CustomScan);
-	feed->scan = *(Scan *) plan;
-	NodeSetTag(feed, T_CustomScan);
-	feed->custom_exprs = (List *) translate_to_scan(
-		(Node *) fields, &(Translation){input_tlist, plan->targetlist});
-	feed->custom_relids = bms_make_singleton((int) feed->scan.scanrelid);
-	feed->methods = &bloom_feed_methods;
-	return &feed->scan.plan;
-}
 
 static Plan *
 create_build_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
@@ -128,13 +61,14 @@ create_build_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tl
 		all_options = list_concat(all_options, options);
 		plan->custom_private =
 			lappend(plan->custom_private,
-					list_make4_int(list_length(key), aggregate.form,
-								   list_length(options), aggregate.for_repeats));
+					list_make5_int(list_length(key), aggregate.form,
+								   list_length(options), aggregate.for_repeats, 0));
+		plan->custom_private = lappend(plan->custom_private, NIL);
 	}
 
 	plan->custom_exprs = list_concat_copy(all_fields, all_options);
-	linitial(inputs) =
-		with_feeds(root, linitial(inputs), all_fields, plan->custom_scan_tlist);
+	outerPlan(plan) =
+		bloom_with_feeds(root, outerPlan(plan), all_fields, bloom_is_large_heap);
 	return &plan->scan.plan;
 }
 

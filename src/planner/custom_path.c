@@ -33,7 +33,7 @@ bloom_plan_above(List *inputs, List *tlist, const CustomScanMethods *methods)
 
 	Assert(list_length(inputs) == 1);
 	plan->scan.plan.targetlist = tlist;
-	plan->custom_plans = inputs;
+	outerPlan(plan) = linitial(inputs);
 	plan->custom_scan_tlist = copyObject(((Plan *) linitial(inputs))->targetlist);
 	plan->methods = methods;
 	return plan;

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "optimizer/clauses.h"
 #include "optimizer/paths.h"
 #include "optimizer/planner.h"
@@ -15,11 +16,16 @@
 #include "planner/computed_filters.h"
 #include "planner/files_paths.h"
 #include "planner/large_constants.h"
+#include "planner/node_paths.h"
 #include "planner/planner_hooks.h"
+#include "planner/planning.h"
 #include "planner/row_keys.h"
+#include "planner/rules.h"
 #include "planner/scan_paths.h"
 
+int bloom_accelerate;
 bool bloom_enable_scan;
+BloomPlanning *bloom_planning;
 
 static planner_hook_type next_planner_hook;
 static set_rel_pathlist_hook_type next_pathlist_hook;
@@ -28,19 +34,86 @@ static create_upper_paths_hook_type next_upper_hook;
 
 static bool stage_has_run;
 
+/* The arguments of the planner, apart from the query. */
+typedef struct Call
+{
+	const char *text;
+	int options;
+	ParamListInfo parameters;
+} Call;
+
+static PlannedStmt *
+run_planner(Query *query, const Call *call, BloomPlanning *planning)
+{
+	PlannedStmt *plan;
+
+	bloom_planning = planning;
+	plan = (next_planner_hook ? next_planner_hook : standard_planner)(
+		query, call->text, call->options, call->parameters);
+	bloom_finish_node_plans(planning->passing_plans);
+	return plan;
+}
+
+/* Such a table may give other rows when it is read again. */
+static bool
+reads_foreign_table(const PlannedStmt *plan)
+{
+	ListCell *cell;
+
+	foreach(cell, plan->rtable)
+	{
+		if (lfirst_node(RangeTblEntry, cell)->relkind == RELKIND_FOREIGN_TABLE)
+			return true;
+	}
+	return false;
+}
+
+/* Plans the statement as it is, and again without NOT IN if that may pay. */
+static PlannedStmt *
+plan_both_ways(Query *query, const Call *call, BloomPlanning *plannings)
+{
+	Query *joined;
+	PlannedStmt *plain;
+	PlannedStmt *other;
+
+	bloom_planning = &plannings[0];
+	joined = bloom_accelerate == BLOOM_ACCELERATE_OFF ? NULL : bloom_rule_not_in(query);
+	plain = run_planner(query, call, &plannings[0]);
+	if (joined == NULL || reads_foreign_table(plain) ||
+		(plain->planTree->total_cost < BLOOM_MIN_COST && !bloom_always()))
+		return plain;
+
+	/* A NOT IN that stays for the sake of NULLs costs as much as ever, on paper. */
+	plannings[1].has_harmless_subqueries = true;
+	other = run_planner(joined, call, &plannings[1]);
+	return bloom_always() || plannings[1].filters > plannings[0].filters ||
+				   other->planTree->total_cost < 1.01 * plain->planTree->total_cost
+			   ? other
+			   : plain;
+}
+
 static PlannedStmt *
 plan_query(Query *query, const char *text, int options, ParamListInfo parameters)
 {
 	/* The rewrites note in these what the plan depends on. */
 	PlannerGlobal glob = {.type = T_PlannerGlobal};
 	PlannerInfo root = {.type = T_PlannerInfo, .parse = query, .glob = &glob};
+	BloomPlanning *outer_planning = bloom_planning;
+	BloomPlanning plannings[2] = {0};
 	PlannedStmt *plan;
 
 	stage_has_run = true;
 	bloom_rewrite_aggregates(&root, (Node *) query);
 
-	plan = (next_planner_hook ? next_planner_hook
-							  : standard_planner)(query, text, options, parameters);
+	PG_TRY();
+	{
+		plan = plan_both_ways(query, &(Call){text, options, parameters}, plannings);
+	}
+	PG_FINALLY();
+	{
+		bloom_planning = outer_planning;
+	}
+	PG_END_TRY();
 	plan->invalItems = list_concat(plan->invalItems, glob.invalItems);
 	return plan;
 }
@@ -116,8 +189,13 @@ plan_upper(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 			bloom_offer_build(root, input, output, having);
 		bloom_add_files_nodes(output, having);
 	}
-	else if (stage == UPPERREL_FINAL && root->glob->parallelModeOK)
-		bloom_hoist_large_filters(root);
+	else if (stage == UPPERREL_FINAL)
+	{
+		if (root->glob->parallelModeOK)
+			bloom_hoist_large_filters(root);
+		if (bloom_planning && bloom_accelerate != BLOOM_ACCELERATE_OFF)
+			bloom_apply_rules(root, output);
+	}
 }
 
 void

@@ -7,9 +7,6 @@
 
 #include "nodes/pathnodes.h"
 
-/* Whether to use the nodes that work a page at a time. */
-extern bool bloom_enable_scan;
-
 extern void bloom_planner_init(void);
 extern void bloom_catch_up_with_planner(PlannerInfo *root);
 

@@ -163,20 +163,25 @@ has_worthwhile_probe(PlannerInfo *root, RelOptInfo *rel)
 		   MIN_SHARE_PROBED;
 }
 
-/* Whether our scans can read the relation, and it is worth their while. */
+/* Whether our scans can read the relation. */
 bool
-bloom_is_large_heap(PlannerInfo *root, RelOptInfo *rel)
+bloom_is_heap(PlannerInfo *root, RelOptInfo *rel)
 {
 	Relation table;
 	bool is_heap;
 
-	if (rel->rtekind != RTE_RELATION || rel->pages < MIN_PAGES ||
-		planner_rt_fetch(rel->relid, root)->inh)
+	if (rel->rtekind != RTE_RELATION || planner_rt_fetch(rel->relid, root)->inh)
 		return false;
 	table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
 	is_heap = table->rd_tableam == GetHeapamTableAmRoutine();
 	table_close(table, NoLock);
 	return is_heap;
+}
+
+bool
+bloom_is_large_heap(PlannerInfo *root, RelOptInfo *rel)
+{
+	return rel->pages >= MIN_PAGES && bloom_is_heap(root, rel);
 }
 
 /* Rows that a policy or a security barrier may hide are left to the server. */

@@ -1,0 +1,159 @@
+/*
+ * choice_node.c
+ *	  BloomChoice: runs the plan that uses a filter, or the server's own.
+ *
+ * The first is its outer plan, and is made for the few rows that a good filter leaves.
+ * The second is its inner plan, and runs if the filter turns out to be of little use.
+ * So a wrong estimate costs only the time of finding that out.
+ */
+#include "postgres.h"
+
+#include "executor/choice_node.h"
+#include "executor/custom_node.h"
+#include "executor/prune_scan.h"
+#include "executor/pruning.h"
+
+/* With more of the rows left, hashing them costs more than the filter saves. */
+#define MAX_SHARE_KEPT 0.25
+
+typedef struct BloomChoiceState
+{
+	CustomScanState css;
+	int eflags;
+	PlanState *chosen; /* NULL until the first row is wanted */
+	bool uses_filter;
+	bool has_chosen;   /* ever, for EXPLAIN */
+	bool leader_chose; /* in a parallel plan, all must run the same scans */
+} BloomChoiceState;
+
+static int
+setting(const CustomScanState *node, int which)
+{
+	return list_nth_int(castNode(CustomScan, node->ss.ps.plan)->custom_private, which);
+}
+
+static bool
+filter_pays(CustomScanState *node)
+{
+	int param = setting(node, BLOOM_CHOICE_PARAM);
+
+	ResetExprContext(node->ss.ps.ps_ExprContext);
+	return bloom_param_filter(&node->ss.ps, param) != NULL &&
+		   (!setting(node, BLOOM_CHOICE_SAMPLES) ||
+			bloom_prune_sample(outerPlanState(node), param) <= MAX_SHARE_KEPT);
+}
+
+/* Starting this plan can take long, since its hash tables are made for all rows. */
+static PlanState *
+plain_plan(BloomChoiceState *state)
+{
+	PlanState *node = &state->css.ss.ps;
+
+	if (innerPlanState(node) == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
+
+		innerPlanState(node) =
+			ExecInitNode(innerPlan(node->plan), node->state, state->eflags);
+		MemoryContextSwitchTo(caller);
+	}
+	return innerPlanState(node);
+}
+
+static TupleTableSlot *
+exec_choice(CustomScanState *node)
+{
+	BloomChoiceState *state = (BloomChoiceState *) node;
+
+	if (unlikely(state->chosen == NULL))
+	{
+		if (!state->leader_chose)
+			state->uses_filter = filter_pays(node);
+		state->has_chosen = true;
+		state->chosen = state->uses_filter ? outerPlanState(node) : plain_plan(state);
+	}
+	return ExecProcNode(state->chosen);
+}
+
+static void
+begin_choice(CustomScanState *node, EState *estate, int eflags)
+{
+	BloomChoiceState *state = (BloomChoiceState *) node;
+
+	bloom_node_begin_input(node, eflags);
+	bloom_node_pass_slots(node);
+	state->eflags = eflags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK);
+
+	/* The leader and its workers must have the same nodes. */
+	if ((eflags & EXEC_FLAG_EXPLAIN_ONLY) || setting(node, BLOOM_CHOICE_UNDER_GATHER))
+		(void) plain_plan(state);
+}
+
+static void
+end_choice(CustomScanState *node)
+{
+	bloom_node_end_input(node);
+	ExecEndNode(innerPlanState(node));
+}
+
+static void
+rescan_choice(CustomScanState *node)
+{
+	((BloomChoiceState *) node)->chosen = NULL;
+	bloom_node_rescan_input(node);
+	if (innerPlanState(node) && innerPlanState(node)->chgParam == NULL)
+		ExecReScan(innerPlanState(node));
+}
+
+static Size
+estimate_shared(CustomScanState *node, ParallelContext *context)
+{
+	return sizeof(bool);
+}
+
+static void
+join_shared(CustomScanState *node, shm_toc *toc, void *shared)
+{
+	BloomChoiceState *state = (BloomChoiceState *) node;
+
+	state->uses_filter = *(bool *) shared;
+	state->has_chosen = state->leader_chose = true;
+}
+
+static void
+choose_for_all(CustomScanState *node, ParallelContext *context, void *shared)
+{
+	*(bool *) shared = filter_pays(node);
+	join_shared(node, NULL, shared);
+}
+
+static void
+explain_choice(CustomScanState *node, List *ancestors, ExplainState *es)
+{
+	BloomChoiceState *state = (BloomChoiceState *) node;
+
+	if (state->has_chosen)
+		ExplainPropertyText("Chosen Plan", state->uses_filter ? "filtered" : "plain",
+							es);
+}
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = BLOOM_CHOICE_NAME,
+	.BeginCustomScan = begin_choice,
+	.ExecCustomScan = exec_choice,
+	.EndCustomScan = end_choice,
+	.ReScanCustomScan = rescan_choice,
+	.EstimateDSMCustomScan = estimate_shared,
+	.InitializeDSMCustomScan = choose_for_all,
+	.ReInitializeDSMCustomScan = choose_for_all,
+	.InitializeWorkerCustomScan = join_shared,
+	.ExplainCustomScan = explain_choice,
+};
+
+static Node *
+create_state(CustomScan *plan)
+{
+	return bloom_node_create(sizeof(BloomChoiceState), &exec_methods);
+}
+
+const CustomScanMethods bloom_choice_methods = {BLOOM_CHOICE_NAME, create_state};

@@ -1,0 +1,229 @@
+/*
+ * path_tree.c
+ *	  Looking into a finished path, and changing a copy of it.
+ *
+ * Paths share their inputs, so none is changed in place.  A path of a kind that is not
+ * listed here seems to have no inputs, and the rules leave it alone.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
+
+#include "compat.h"
+#include "planner/node_paths.h"
+#include "planner/path_tree.h"
+
+/* Where a kind of path has its inputs. */
+typedef struct Layout
+{
+	NodeTag tag;
+	Size size;
+	Size inputs[2]; /* offsets, or 0 */
+	Size list;
+} Layout;
+
+#define ONE_INPUT(type) \
+	{ \
+		T_##type, sizeof(type), \
+		{ \
+			offsetof(type, subpath) \
+		} \
+	}
+#define JOIN_INPUTS offsetof(JoinPath, outerjoinpath), offsetof(JoinPath, innerjoinpath)
+
+static const Layout layouts[] = {
+	ONE_INPUT(AggPath),
+	ONE_INPUT(GatherMergePath),
+	ONE_INPUT(GatherPath),
+	ONE_INPUT(GroupingSetsPath),
+	ONE_INPUT(GroupPath),
+	ONE_INPUT(LimitPath),
+	ONE_INPUT(LockRowsPath),
+	ONE_INPUT(MaterialPath),
+	ONE_INPUT(MemoizePath),
+	ONE_INPUT(ModifyTablePath),
+	ONE_INPUT(ProjectionPath),
+	ONE_INPUT(ProjectSetPath),
+	ONE_INPUT(SortPath),
+	ONE_INPUT(SubqueryScanPath),
+	ONE_INPUT(UniquePath),
+	ONE_INPUT(UpperUniquePath),
+	ONE_INPUT(WindowAggPath),
+	{T_IncrementalSortPath, sizeof(IncrementalSortPath), {offsetof(SortPath, subpath)}},
+	{T_HashPath, sizeof(HashPath), {JOIN_INPUTS}},
+	{T_MergePath, sizeof(MergePath), {JOIN_INPUTS}},
+	{T_NestPath, sizeof(NestPath), {JOIN_INPUTS}},
+	{T_SetOpPath, sizeof(SetOpPath), {BLOOM_SETOP_INPUTS}},
+	{T_AppendPath, sizeof(AppendPath), {0}, offsetof(AppendPath, subpaths)},
+	{T_MergeAppendPath,
+	 sizeof(MergeAppendPath),
+	 {0},
+	 offsetof(MergeAppendPath, subpaths)},
+	{T_CustomPath, sizeof(BloomNodePath), {0}, offsetof(CustomPath, custom_paths)},
+};
+
+#define FIELD(type, path, offset) (*(type *) ((char *) (path) + (offset)))
+
+static const Layout *
+layout_of(const Path *path)
+{
+	if (IsA(path, CustomPath) && !bloom_is_node_on_one_input(path))
+		return NULL;
+	for (size_t i = 0; i < lengthof(layouts); i++)
+	{
+		if (layouts[i].tag == nodeTag(path))
+			return &layouts[i];
+	}
+	return NULL;
+}
+
+/* A new list, with the outer input first. */
+List *
+bloom_inputs(Path *path)
+{
+	const Layout *layout = layout_of(path);
+	List *inputs = NIL;
+
+	if (layout && layout->list)
+		return list_copy(FIELD(List *, path, layout->list));
+	for (int i = 0; layout && i < 2 && layout->inputs[i]; i++)
+		inputs = lappend(inputs, FIELD(Path *, path, layout->inputs[i]));
+	return inputs;
+}
+
+/* Makes the estimates follow the rows that the new inputs leave. */
+static void
+adjust_estimates(Path *path, List *old_inputs, List *new_inputs)
+{
+	double old_rows = 0;
+	double new_rows = 0;
+	Cost own_cost = path->total_cost;
+	Cost input_cost = 0;
+	double share;
+	ListCell *before;
+	ListCell *after;
+
+	forboth(before, old_inputs, after, new_inputs)
+	{
+		old_rows += ((Path *) lfirst(before))->rows;
+		new_rows += ((Path *) lfirst(after))->rows;
+		own_cost -= ((Path *) lfirst(before))->total_cost;
+		input_cost += ((Path *) lfirst(after))->total_cost;
+		path->parallel_safe &= ((Path *) lfirst(after))->parallel_safe;
+	}
+	share = Min(new_rows / Max(old_rows, 1), 1);
+	path->total_cost = Min(path->total_cost, input_cost + share * Max(own_cost, 0));
+	path->startup_cost = Min(path->startup_cost, path->total_cost);
+
+	if (!bloom_is_join(path) && !IsA(path, SetOpPath) && path->rows > 0)
+		path->rows = clamp_row_est(share * path->rows);
+	if (IsA(path, AggPath))
+		((AggPath *) path)->numGroups =
+			clamp_row_est(share * ((AggPath *) path)->numGroups);
+	if (IsA(path, HashPath))
+		((HashPath *) path)->inner_rows_total *=
+			((Path *) lsecond(new_inputs))->rows /
+			Max(((Path *) lsecond(old_inputs))->rows, 1);
+}
+
+static bool
+are_same_paths(const List *a, const List *b)
+{
+	const ListCell *x;
+	const ListCell *y;
+
+	Assert(list_length(a) == list_length(b));
+	forboth(x, a, y, b)
+	{
+		if (lfirst(x) != lfirst(y))
+			return false;
+	}
+	return true;
+}
+
+/* A copy of the path with these inputs, or the path itself if they are its own. */
+Path *
+bloom_with_inputs(Path *path, List *inputs)
+{
+	const Layout *layout = layout_of(path);
+	List *old_inputs = bloom_inputs(path);
+	Path *copy;
+
+	if (layout == NULL || are_same_paths(old_inputs, inputs))
+		return path;
+
+	copy = memcpy(palloc(layout->size), path, layout->size);
+	if (layout->list)
+		FIELD(List *, copy, layout->list) = inputs;
+	for (int i = 0; i < 2 && layout->inputs[i]; i++)
+		FIELD(Path *, copy, layout->inputs[i]) = list_nth(inputs, i);
+	adjust_estimates(copy, old_inputs, inputs);
+	return copy;
+}
+
+PlannerInfo *
+bloom_root_of_inputs(PlannerInfo *root, const Path *path)
+{
+	return IsA(path, SubqueryScanPath) ? path->parent->subroot : root;
+}
+
+/* The clauses of RestrictInfos, in a new list. */
+List *
+bloom_bare_clauses(List *restrictions)
+{
+	return list_concat(extract_actual_clauses(restrictions, false),
+					   extract_actual_clauses(restrictions, true));
+}
+
+/* The conditions that the path's own node tests, in a new list. */
+List *
+bloom_conditions_at(const Path *path)
+{
+	if (bloom_is_table_scan(path) || IsA(path, SubqueryScanPath))
+		return bloom_bare_clauses(path->parent->baserestrictinfo);
+	if (bloom_is_join(path))
+		return bloom_bare_clauses(((const JoinPath *) path)->joinrestrictinfo);
+	if (IsA(path, AggPath))
+		return list_copy(((const AggPath *) path)->qual);
+	if (IsA(path, GroupPath))
+		return list_copy(((const GroupPath *) path)->qual);
+	if (IsA(path, WindowAggPath))
+		return list_concat_copy(((const WindowAggPath *) path)->qual,
+								BLOOM_RUN_CONDITION((const WindowAggPath *) path));
+	return NIL;
+}
+
+/* All that the path's own node evaluates for its rows. */
+List *
+bloom_expressions_at(const Path *path)
+{
+	List *expressions = list_concat(bloom_conditions_at(path), path->pathtarget->exprs);
+
+	if (path->param_info)
+		expressions =
+			list_concat(expressions, bloom_bare_clauses(path->param_info->ppi_clauses));
+	if (IsA(path, UniquePath))
+		expressions = list_concat(expressions, ((const UniquePath *) path)->uniq_exprs);
+	return expressions;
+}
+
+/*
+ * Lets the path be made into more than one plan.  The server renumbers a subquery's
+ * list of partitions in place for each, and then uses it only to name their columns.
+ */
+void
+bloom_allow_copies(Path *path)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (IsA(path, SubqueryScanPath))
+	{
+		Assert(path->parent->subroot->init_plans == NIL);
+		path->parent->subroot->append_rel_list = NIL;
+	}
+	foreach(cell, bloom_inputs(path))
+		bloom_allow_copies(lfirst(cell));
+}

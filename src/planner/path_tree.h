@@ -1,0 +1,74 @@
+/*
+ * path_tree.h
+ *	  Looking into a finished path, and changing a copy of it.
+ */
+#ifndef BLOOM_PATH_TREE_H
+#define BLOOM_PATH_TREE_H
+
+#include "nodes/pathnodes.h"
+
+extern List *bloom_inputs(Path *path);
+extern Path *bloom_with_inputs(Path *path, List *inputs);
+extern PlannerInfo *bloom_root_of_inputs(PlannerInfo *root, const Path *path);
+extern List *bloom_bare_clauses(List *restrictions);
+extern List *bloom_conditions_at(const Path *path);
+extern List *bloom_expressions_at(const Path *path);
+extern void bloom_allow_copies(Path *path);
+
+static inline Path *
+bloom_only_input(Path *path)
+{
+	List *inputs = bloom_inputs(path);
+
+	Assert(list_length(inputs) == 1);
+	return linitial(inputs);
+}
+
+static inline bool
+bloom_is_join(const Path *path)
+{
+	return IsA(path, HashPath) || IsA(path, MergePath) || IsA(path, NestPath);
+}
+
+static inline bool
+bloom_is_append(const Path *path)
+{
+	return IsA(path, AppendPath) || IsA(path, MergeAppendPath);
+}
+
+static inline bool
+bloom_is_gather(const Path *path)
+{
+	return IsA(path, GatherPath) || IsA(path, GatherMergePath);
+}
+
+static inline bool
+bloom_is_table_scan(const Path *path)
+{
+	return path->pathtype == T_SeqScan || IsA(path, IndexPath) ||
+		   IsA(path, BitmapHeapPath);
+}
+
+/* Whether it returns each row of its one input, and at most sorts or extends it. */
+static inline bool
+bloom_passes_all_rows(const Path *path)
+{
+	return IsA(path, ProjectionPath) || IsA(path, SortPath) ||
+		   IsA(path, IncrementalSortPath) || IsA(path, MaterialPath) ||
+		   bloom_is_gather(path);
+}
+
+/* Whether each process that runs it returns only its own share of the rows. */
+static inline bool
+bloom_is_partial(const Path *path)
+{
+	return path->parallel_workers > 0;
+}
+
+static inline double
+bloom_total_rows(const Path *path)
+{
+	return path->rows * (path->parallel_workers + 1);
+}
+
+#endif

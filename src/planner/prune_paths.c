@@ -1,0 +1,246 @@
+/*
+ * prune_paths.c
+ *	  Putting the nodes that drop rows by a filter as far down as they can go.
+ *
+ * The best place is a table's scan, where a BloomPrune takes a page at a time. Anywhere
+ * else, a BloomPruneRows takes a row at a time.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+
+#include "executor/prune_node.h"
+#include "executor/prune_scan.h"
+#include "key/comparison.h"
+#include "key/page_reader.h"
+#include "planner/expressions.h"
+#include "planner/harmless.h"
+#include "planner/node_paths.h"
+#include "planner/path_tree.h"
+#include "planner/planning.h"
+#include "planner/prune_paths.h"
+#include "planner/rereading.h"
+#include "planner/scan_paths.h"
+
+/* What a BloomPrune costs, as a share of the Seq Scan that it replaces. */
+#define SCAN_COST_SHARE 0.3
+
+static Path *prune(const BloomKeyed *keyed, BloomPruneRequest *request, bool rows_pay);
+
+/* Rows that a policy may hide are left to the server. */
+static bool
+may_read_pages(const BloomSite *site, const Path *path)
+{
+	return path->pathtype == T_SeqScan && bloom_enable_scan &&
+		   site->root->qual_security_level == 0 &&
+		   bloom_is_heap(site->root, path->parent);
+}
+
+/* For a key with an expression, the scan evaluates it and its conditions ahead. */
+static bool
+may_prune_pages(const BloomKeyed *keyed, const BloomPruneRequest *request)
+{
+	return may_read_pages(&keyed->site, keyed->path) &&
+		   bloom_node_is_repeatable(keyed->path) &&
+		   (request->is_surely_read || bloom_column_numbers(keyed->fields) != NIL ||
+			bloom_is_harmless(
+				(Node *) list_make2(keyed->fields, bloom_conditions_at(keyed->path))));
+}
+
+static Path *
+pruning_node(const BloomKeyed *keyed, BloomPruneRequest *request, bool is_scan)
+{
+	int param = request->param->paramid;
+	List *settings =
+		list_make2(list_make3_int(param, request->host == NULL, request->keeps),
+				   bloom_comparison(keyed->hashers, request->nulls_are_equal));
+	List *expressions = list_copy(keyed->fields);
+	Path like = *keyed->path;
+
+	if (request->host)
+	{
+		expressions = lappend(expressions, request->param);
+		for (PlannerInfo *root = keyed->site.root; root != request->host;
+			 root = root->parent_root)
+			root->outer_params = bms_add_member(bms_copy(root->outer_params), param);
+	}
+
+	like.rows = clamp_row_est(request->share * like.rows);
+	like.parallel_safe &= keyed->site.under_gather;
+	if (is_scan)
+	{
+		request->scans++;
+		like.total_cost = Max(SCAN_COST_SHARE * like.total_cost, like.startup_cost);
+		return bloom_scan_node_path(&like, &bloom_prune_methods, settings, expressions);
+	}
+	request->row_nodes++;
+	like.parallel_aware = false;
+	return bloom_passing_node_path(&like, list_make1(keyed->path),
+								   &bloom_prune_rows_methods, settings, expressions);
+}
+
+static bool
+can_sort_by(PlannerInfo *root, const Path *path)
+{
+	ListCell *cell;
+
+	foreach(cell, path->pathkeys)
+	{
+		if (!find_computable_ec_member(root, lfirst_node(PathKey, cell)->pk_eclass,
+									   path->pathtarget->exprs, path->parent->relids,
+									   true))
+			return false;
+	}
+	return true;
+}
+
+/* Reads the tables in the way that is best for the few rows that stay, or returns NULL.
+ */
+static Path *
+reread_and_prune(const BloomKeyed *keyed, BloomPruneRequest *request)
+{
+	PlannerInfo *root = keyed->site.root;
+	Path *plain = keyed->path;
+	bool must_sort = bloom_owes_order(&keyed->site, plain);
+	BloomKeyed fresh = *keyed;
+	Path *partial = NULL;
+	Path *path;
+
+	fresh.path = bloom_reread(root, plain, plain->pathtarget, plain->parallel_workers);
+	if (fresh.path == NULL || (must_sort && !can_sort_by(root, plain)))
+		return NULL;
+
+	if (!keyed->site.under_gather && is_parallel_safe(root, (Node *) keyed->fields))
+	{
+		int workers = bloom_workers_for(root, fresh.path);
+
+		partial =
+			workers > 0 ? bloom_reread(root, plain, plain->pathtarget, workers) : NULL;
+	}
+	if (partial)
+	{
+		fresh.path = partial;
+		fresh.site.under_gather = true;
+	}
+
+	request->may_reread = false;
+	path = prune(&fresh, request, true);
+	request->may_reread = true;
+
+	if (partial)
+		path = bloom_gather(root, path);
+	if (must_sort)
+		path = &create_sort_path(root, plain->parent, path, plain->pathkeys, -1)->path;
+	return path;
+}
+
+/* Whether it takes a row of its input only to return that row at once. */
+static bool
+works_row_by_row(const Path *path)
+{
+	return IsA(path, AppendPath) || IsA(path, ProjectionPath) ||
+		   IsA(path, SubqueryScanPath);
+}
+
+/* Further down, the key may be evaluated for rows that would never have come up. */
+static bool
+may_go_down(const BloomKeyed *keyed, const BloomKeyed *below,
+			const BloomPruneRequest *request)
+{
+	Path *path = keyed->path;
+
+	if (bloom_is_gather(path) &&
+		(request->host == NULL ||
+		 !is_parallel_safe(keyed->site.root, (Node *) below->fields)))
+		return false;
+	if (!bloom_is_join(path) && bloom_conditions_at(path) == NIL &&
+		(request->is_surely_read || works_row_by_row(path)))
+		return true;
+	return !request->stays_near && bloom_is_harmless((Node *) below->fields);
+}
+
+/* Prunes all branches of an Append, or one input of any other path.  Else returns NULL.
+ */
+static Path *
+prune_inputs(const BloomKeyed *keyed, BloomPruneRequest *request, bool rows_pay)
+{
+	List *inputs = bloom_inputs(keyed->path);
+	BloomKeyed *below = palloc0(Max(list_length(inputs), 1) * sizeof(BloomKeyed));
+	int wanted = bloom_is_append(keyed->path) ? list_length(inputs) : 1;
+	int found = 0;
+	ListCell *cell;
+
+	foreach(cell, inputs)
+	{
+		int i = foreach_current_index(cell);
+
+		if (found < wanted && bloom_key_step(keyed, lfirst(cell), i, &below[i]) &&
+			may_go_down(keyed, &below[i], request))
+			found++;
+		else
+			below[i].path = NULL;
+	}
+	if (found < wanted)
+		return NULL;
+
+	rows_pay |= !works_row_by_row(keyed->path) && !bloom_is_join(keyed->path);
+	foreach(cell, inputs)
+	{
+		if (below[foreach_current_index(cell)].path)
+			lfirst(cell) =
+				prune(&below[foreach_current_index(cell)], request, rows_pay);
+	}
+	return bloom_with_inputs(keyed->path, inputs);
+}
+
+static Path *
+prune(const BloomKeyed *keyed, BloomPruneRequest *request, bool rows_pay)
+{
+	Path *path = NULL;
+
+	check_stack_depth();
+	if (request->may_reread &&
+		(bloom_is_table_scan(keyed->path) || bloom_is_append(keyed->path)))
+		path = reread_and_prune(keyed, request);
+	if (path == NULL && may_prune_pages(keyed, request))
+		path = pruning_node(keyed, request, true);
+	if (path == NULL)
+		path = prune_inputs(keyed, request, rows_pay);
+	if (path != NULL)
+		return path;
+
+	/* A node above a foreign scan would keep it from running beside others. */
+	if (request->keeps == BLOOM_KEEP_PRESENT_AT_LEAST &&
+		(!rows_pay || IsA(keyed->path, ForeignPath)))
+		return keyed->path;
+	return pruning_node(keyed, request, false);
+}
+
+/* Returns the path with the filter in it.  Its columns must give the key. */
+Path *
+bloom_prune(const BloomKeyed *keyed, BloomPruneRequest *request)
+{
+	Assert(keyed->fields != NIL && bloom_is_computable(keyed->fields, keyed->path));
+	return prune(keyed, request, request->rows_are_costly || bloom_always());
+}
+
+/* A faster path for EXISTS (SELECT ... WHERE column IS NULL), or NULL. */
+Path *
+bloom_null_search(const BloomSite *site, Path *path)
+{
+	List *conditions;
+
+	if (!bloom_planning->has_harmless_subqueries || site->root->parent_root == NULL ||
+		!may_read_pages(site, path) || !bloom_path_is_harmless(path))
+		return NULL;
+	conditions = bloom_conditions_at(path);
+	if (bloom_take_null_tests(&conditions) == NIL)
+		return NULL;
+	return bloom_scan_node_path(
+		path, &bloom_prune_methods,
+		list_make2(list_make3_int(-1, false, BLOOM_KEEP_PRESENT), NIL), NIL);
+}

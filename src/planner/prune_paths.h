@@ -1,0 +1,34 @@
+/*
+ * prune_paths.h
+ *	  Putting the nodes that drop rows by a filter as far down as they can go.
+ */
+#ifndef BLOOM_PRUNE_PATHS_H
+#define BLOOM_PRUNE_PATHS_H
+
+#include "executor/pruning.h"
+#include "planner/key_trace.h"
+
+typedef struct BloomPruneRequest
+{
+	/* The filter.  It comes from a BloomTap if there is no host. */
+	Param *param;
+	PlannerInfo *host;
+	bool nulls_are_equal;
+
+	BloomKeep keeps;
+	double share; /* of the rows, that are expected to stay */
+
+	bool is_surely_read; /* as in BloomSource */
+	bool stays_near;	 /* if the path has no rows, the filter must not be asked for */
+	bool may_reread;
+	bool rows_are_costly; /* so that dropping them one at a time pays too */
+
+	/* How many nodes of each kind have been put in. */
+	int scans;
+	int row_nodes;
+} BloomPruneRequest;
+
+extern Path *bloom_prune(const BloomKeyed *keyed, BloomPruneRequest *request);
+extern Path *bloom_null_search(const BloomSite *site, Path *path);
+
+#endif

@@ -1,0 +1,304 @@
+/*
+ * rule_match.c
+ *	  The match rule: the keys of a join's small side prune its large side.
+ *
+ * Where it can, the rule adds a second join that is made for the rows that are left,
+ *and a BloomChoice between the two.  Elsewhere it prunes an input of the server's join.
+ * EXCEPT and INTERSECT are treated in the second way.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+
+#include "compat.h"
+#include "planner/expressions.h"
+#include "planner/harmless.h"
+#include "planner/joins.h"
+#include "planner/path_tree.h"
+#include "planner/planning.h"
+#include "planner/rules.h"
+#include "planner/statement_filters.h"
+
+/* The small side has at most this share of the large side's rows. */
+#define MAX_SMALL_SHARE 0.4
+
+/* The share of the small side's rows that are expected to match. */
+#define MATCH_SHARE 0.1
+
+/* Pruning so many rows takes about as long as one lookup in an index. */
+#define ROWS_PER_LOOKUP 60
+
+/* By this factor an estimate of the small side may well be too low. */
+#define ESTIMATE_ERROR 4
+
+/* A hash table with fewer rows is probed about as fast as a filter. */
+#define CACHED_HASH_ROWS 100000
+
+/* One way to apply the rule to two inputs. */
+typedef struct Match
+{
+	const BloomKeyed *small;
+	const BloomKeyed *large;
+	double large_rows;
+
+	bool has_source;
+	BloomSource source;
+} Match;
+
+static double
+rows_of(const BloomKeyed *side)
+{
+	return bloom_total_rows(side->path);
+}
+
+/* Returns false if a filter is not expected to pay. */
+static bool
+weigh(const BloomKeyed *small, const BloomKeyed *large, Match *match)
+{
+	BloomSource scanned;
+
+	/* Grouping can make a large table look small. */
+	*match = (Match){small, large, rows_of(large)};
+	if (bloom_find_source(large, false, &scanned))
+		match->large_rows = Max(match->large_rows, scanned.reading->rows);
+	if (!bloom_always() && (match->large_rows < BLOOM_MIN_ROWS ||
+							rows_of(small) > MAX_SMALL_SHARE * match->large_rows))
+		return false;
+
+	match->has_source =
+		bloom_may_add_filter(&small->site) && bloom_path_is_harmless(small->path) &&
+		bloom_find_source(small, true, &match->source) &&
+		(bloom_always() ||
+		 (match->source.reading->rows <= MAX_SMALL_SHARE * match->large_rows &&
+		  match->source.reading->total_cost <= large->path->total_cost));
+	return true;
+}
+
+static BloomPruneRequest
+request_for(const Match *match, BloomKeep keeps)
+{
+	return bloom_request_filter(&match->large->site, keeps,
+								MATCH_SHARE *
+									Min(rows_of(match->small) / match->large_rows, 1));
+}
+
+/* The side to prune: the one with more rows, if the join allows that. */
+static int
+large_side(const BloomJoin *join)
+{
+	return bloom_may_prune_side(join, BLOOM_LEFT) &&
+				   rows_of(&join->sides[BLOOM_LEFT]) >
+					   rows_of(&join->sides[BLOOM_RIGHT])
+			   ? BLOOM_LEFT
+			   : BLOOM_RIGHT;
+}
+
+/* Lets the few rows that are left of the large side prune the small side in turn. */
+static void
+prune_back(const BloomJoin *join, Path **sides, int large)
+{
+	BloomKeyed left_over = join->sides[large];
+	const BloomKeyed *small = &join->sides[!large];
+	BloomPruneRequest request;
+	Path *pruned;
+
+	if (!bloom_may_prune_side(join, !large) || !join->site.runs_once ||
+		join->site.under_gather || (rows_of(small) < BLOOM_MIN_ROWS && !bloom_always()))
+		return;
+
+	request =
+		bloom_request_filter(&small->site, BLOOM_KEEP_PRESENT_AT_LEAST, MATCH_SHARE);
+	request.host = NULL;
+	pruned = bloom_prune(small, &request);
+	if (pruned == small->path)
+		return;
+	left_over.path = sides[large];
+	sides[large] = bloom_add_tap(&request, &left_over,
+								 (BloomFilterLimits){.max_keys = rows_of(small)});
+	sides[!large] = pruned;
+}
+
+Path *
+bloom_rule_match(const BloomSite *site, Path *path)
+{
+	BloomFilterLimits limits = {0};
+	BloomPruneRequest request;
+	BloomSite inside = *site;
+	BloomJoin join;
+	Match match;
+	Path *sides[2];
+	int large;
+
+	if (!bloom_describe_new_join(site, path, &join))
+		return NULL;
+	large = large_side(&join);
+	if (!weigh(&join.sides[!large], &join.sides[large], &match) || !match.has_source ||
+		match.large->site.need == BLOOM_NEED_FIRST_ROWS)
+		return NULL;
+
+	limits.max_keys = match.large_rows;
+	limits.delays_client = match.large->site.streams;
+	if (((JoinPath *) path)->innerjoinpath->param_info)
+		limits.min_keys = match.large_rows / ROWS_PER_LOOKUP;
+	if (!bloom_always() && ESTIMATE_ERROR * rows_of(match.small) < limits.min_keys)
+		return NULL;
+
+	request = request_for(&match, BLOOM_KEEP_PRESENT);
+	request.may_reread = true;
+	sides[large] = bloom_prune(match.large, &request);
+	sides[!large] = match.small->path;
+
+	/* The choice needs scans to try the filter on. */
+	if (request.scans == 0 || bloom_hash_join(&join, sides, large) == NULL)
+		return NULL;
+	bloom_add_filter(&request, &match.source, limits);
+	prune_back(&join, sides, large);
+
+	inside.host_is_fixed = true;
+	return bloom_choice_path(
+		site, &request,
+		bloom_apply_rules_below(&inside, bloom_hash_join(&join, sides, large)), path,
+		true);
+}
+
+/* What the node above two inputs does with them. */
+typedef struct Consumer
+{
+	bool nulls_are_equal;
+	bool large_rows_are_costly;
+
+	/* Whether it reads all of the small side if the large one has a row, or in any
+	 * case. */
+	bool reads_small_side;
+	bool always_reads_small_side;
+} Consumer;
+
+/* Finds new paths for the two sides, or returns false. */
+static bool
+prune_in_place(const Match *match, Consumer consumer, Path **small, Path **large)
+{
+	const BloomSite *site = &match->small->site;
+	BloomFilterLimits limits = {.max_keys = match->large_rows};
+	BloomPruneRequest request;
+
+	if (!match->has_source &&
+		(!consumer.reads_small_side || !site->runs_once || site->under_gather))
+		return false;
+
+	request = request_for(match, BLOOM_KEEP_PRESENT_AT_LEAST);
+	request.nulls_are_equal = consumer.nulls_are_equal;
+	request.rows_are_costly = consumer.large_rows_are_costly;
+	if (!match->has_source)
+	{
+		request.host = NULL;
+		request.stays_near = !consumer.always_reads_small_side;
+	}
+	*large = bloom_prune(match->large, &request);
+	*small = match->small->path;
+	if (*large == match->large->path)
+		return false;
+
+	if (match->has_source)
+		bloom_add_filter(&request, &match->source, limits);
+	else
+	{
+		limits.delays_client = site->streams;
+		*small = bloom_add_tap(&request, match->small, limits);
+	}
+	return true;
+}
+
+static Path *
+match_join(const BloomSite *site, Path *path)
+{
+	BloomJoin join;
+	Match match;
+	Path *sides[2];
+	int large;
+	bool large_is_outer;
+	bool is_hashed = IsA(path, HashPath);
+	bool is_read_first;
+
+	if (!bloom_describe_join(site, path, &join))
+		return NULL;
+	large = large_side(&join);
+	large_is_outer = join.left_is_outer == (large == BLOOM_LEFT);
+	if (!is_hashed && (large_is_outer ? ((MergePath *) path)->outersortkeys
+									  : ((MergePath *) path)->innersortkeys) == NIL)
+		return NULL;
+	if (!weigh(&join.sides[!large], &join.sides[large], &match))
+		return NULL;
+
+	is_read_first = match.small->site.need == BLOOM_NEED_ALL;
+	if (!prune_in_place(
+			&match,
+			(Consumer){
+				.large_rows_are_costly = !is_hashed || !large_is_outer ||
+										 rows_of(match.small) > CACHED_HASH_ROWS,
+				.reads_small_side =
+					is_read_first || (is_hashed && site->need == BLOOM_NEED_ALL),
+				.always_reads_small_side =
+					is_read_first && !bloom_may_prune_side(&join, !large),
+			},
+			&sides[!large], &sides[large]))
+		return NULL;
+	return bloom_with_inputs(
+		path, list_make2(sides[!join.left_is_outer], sides[join.left_is_outer]));
+}
+
+/* The server puts the side with fewer groups first, where it has the choice. */
+static Path *
+match_set_operation(const BloomSite *site, Path *path, const SetOpPath *operation)
+{
+	List *inputs = bloom_inputs(path);
+	BloomKeyed sides[2];
+	Match match;
+	Path *small;
+	Path *large;
+	ListCell *cell;
+
+	if (list_length(inputs) == 1)
+	{
+		BloomSite below = bloom_site_of_input(site, path, 0);
+		Path *changed = match_set_operation(&below, linitial(inputs), operation);
+
+		return changed ? bloom_with_inputs(path, list_make1(changed)) : NULL;
+	}
+
+	for (int i = 0; i < 2; i++)
+	{
+		Path *input = list_nth(inputs, i);
+
+		sides[i] = (BloomKeyed){bloom_site_of_input(site, path, i), input};
+		foreach(cell, BLOOM_SETOP_CLAUSES(operation))
+		{
+			int column = foreach_current_index(cell);
+
+			bloom_add_field(
+				&sides[i], list_nth(input->pathtarget->exprs, column),
+				lfirst_node(SortGroupClause, cell)->eqop,
+				exprCollation(list_nth(operation->path.pathtarget->exprs, column)));
+		}
+	}
+
+	if (sides[0].fields == NIL || !equal(sides[0].hashers, sides[1].hashers) ||
+		!weigh(&sides[0], &sides[1], &match) ||
+		!prune_in_place(&match,
+						(Consumer){
+							.nulls_are_equal = true,
+							.large_rows_are_costly = true,
+							.reads_small_side = sides[0].site.need == BLOOM_NEED_ALL,
+							.always_reads_small_side = true,
+						},
+						&small, &large))
+		return NULL;
+	return bloom_with_inputs(path, list_make2(small, large));
+}
+
+Path *
+bloom_rule_match_in_place(const BloomSite *site, Path *path)
+{
+	return IsA(path, SetOpPath) ? match_set_operation(site, path, (SetOpPath *) path)
+								: match_join(site, path);
+}

@@ -1,0 +1,281 @@
+/*
+ * statement_filters.c
+ *	  The parts of a plan that build a statement's filter, or choose by it.
+ *
+ * A filter comes from an InitPlan that reads its keys on its own,
+ *
+ * 	BloomFilter -> [Gather ->] BloomBuild -> the tables
+ *
+ * or from a BloomTap in the plan that reads them anyway.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/paramassign.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/planmain.h"
+#include "optimizer/subselect.h"
+#include "optimizer/tlist.h"
+
+#include "executor/build_node.h"
+#include "executor/choice_node.h"
+#include "executor/filter_node.h"
+#include "executor/tap_node.h"
+#include "key/comparison.h"
+#include "planner/custom_path.h"
+#include "planner/feed_plans.h"
+#include "planner/harmless.h"
+#include "planner/node_paths.h"
+#include "planner/path_tree.h"
+#include "planner/planning.h"
+#include "planner/rereading.h"
+#include "planner/scan_paths.h"
+#include "planner/statement_filters.h"
+
+/* Each InitPlan copies its query's list of tables, which may have all partitions. */
+#define MAX_FILTERS 32
+
+/* What building a filter costs, as a share of a Seq Scan of its keys. */
+#define BUILD_COST_SHARE 0.3
+
+#define MAX_COST_PER_KEY (20 * cpu_tuple_cost)
+
+/* The share of a table's rows that are expected to have a repeated key. */
+#define REPEATS_SHARE 0.03
+
+bool
+bloom_may_add_filter(const BloomSite *site)
+{
+	return site->host != NULL && bloom_planning->filters < MAX_FILTERS;
+}
+
+/* A request to prune by a filter that is yet to be added.  For a tap, clear its host.
+ */
+BloomPruneRequest
+bloom_request_filter(const BloomSite *site, BloomKeep keeps, double share)
+{
+	return (BloomPruneRequest){
+		.param = generate_new_exec_param(site->root, BYTEAOID, -1, InvalidOid),
+		.host = site->host,
+		.keeps = keeps,
+		.share = share,
+	};
+}
+
+static int
+as_setting(double keys)
+{
+	return (int) Min(keys, INT_MAX);
+}
+
+static Plan *
+create_build_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+				  List *clauses, List *inputs)
+{
+	CustomScan *plan = bloom_plan_above(inputs, tlist, &bloom_build_methods);
+	List *fields = get_tlist_exprs(plan->custom_scan_tlist, true);
+	List *options = list_make3(makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8),
+										 Float8GetDatum(BLOOM_STATEMENT_FPP), false,
+										 FLOAT8PASSBYVAL),
+							   makeNullConst(FLOAT8OID, -1, InvalidOid),
+							   makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8),
+										 Float8GetDatum(bloom_statement_filter_bytes()),
+										 false, FLOAT8PASSBYVAL));
+
+	plan->custom_private = path->custom_private;
+	plan->custom_exprs = list_concat_copy(fields, options);
+	if (bloom_enable_scan)
+		outerPlan(plan) =
+			bloom_with_feeds(root, outerPlan(plan), fields, bloom_is_heap);
+	bloom_planning->passing_plans = lappend(bloom_planning->passing_plans, plan);
+	return &plan->scan.plan;
+}
+
+static Plan *
+create_filter_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+				   List *clauses, List *inputs)
+{
+	CustomScan *plan = bloom_plan_above(inputs, tlist, &bloom_filter_methods);
+
+	plan->custom_private = path->custom_private;
+	plan->custom_scan_tlist = copyObject(tlist);
+	return &plan->scan.plan;
+}
+
+static const CustomPathMethods build_methods = {
+	.CustomName = BLOOM_BUILD_NAME,
+	.PlanCustomPath = create_build_plan,
+};
+
+static const CustomPathMethods filter_methods = {
+	.CustomName = BLOOM_FILTER_NAME,
+	.PlanCustomPath = create_filter_plan,
+};
+
+/*
+ * Makes an InitPlan of a path that returns one value.  It gets a copy of the query that
+ * the path belongs to, since finishing a plan changes its query.
+ */
+void
+bloom_add_init_plan(PlannerInfo *host, PlannerInfo *root, Path *path, Param *result)
+{
+	PlannerInfo *copy = makeNode(PlannerInfo);
+	Plan *plan;
+
+	*copy = *root;
+	copy->append_rel_list = copyObject(root->append_rel_list);
+	copy->rowMarks = copy->init_plans = copy->plan_params = copy->minmax_aggs = NIL;
+	copy->hasAlternativeSubPlans = false;
+	copy->processed_tlist = make_tlist_from_pathtarget(path->pathtarget);
+	plan = create_plan(copy, path);
+
+	copy->parent_root = host;
+	SS_identify_outer_params(copy);
+	SS_make_initplan_from_plan(host, copy, plan, result);
+}
+
+static Path *
+build_path(const BloomSource *source, List *settings)
+{
+	PlannerInfo *root = source->keyed.site.root;
+	int workers = bloom_workers_for(root, source->reading);
+	Path *partial = workers > 0 ? bloom_reread(root, source->keyed.path,
+											   source->reading->pathtarget, workers)
+								: NULL;
+	CustomPath *build =
+		bloom_path_above(partial ? partial : source->reading, &build_methods);
+
+	bloom_allow_copies(linitial(build->custom_paths));
+	build->custom_private = settings;
+	build->path.parent = fetch_upper_rel(root, UPPERREL_FINAL, NULL);
+	build->path.pathtarget = create_empty_pathtarget();
+	build->path.pathkeys = NIL;
+	build->path.rows = 0;
+	build->path.parallel_aware = partial != NULL;
+	build->path.startup_cost = build->path.total_cost *= BUILD_COST_SHARE;
+	return partial ? bloom_gather(root, &build->path) : &build->path;
+}
+
+static void
+add_filter(const BloomPruneRequest *request, const BloomSource *source,
+		   BloomFilterLimits limits, bool for_repeats)
+{
+	const BloomKeyed *keyed = &source->keyed;
+	bool may_give_up = !bloom_always();
+	List *build_settings =
+		list_make5_int(list_length(keyed->fields), BLOOM_KEY_FIELDS, 3, for_repeats,
+					   may_give_up ? as_setting(limits.max_keys) : 0);
+	CustomPath *filter = bloom_path_above(
+		build_path(source, list_make2(build_settings,
+									  bloom_comparison(keyed->hashers,
+													   request->nulls_are_equal))),
+		&filter_methods);
+
+	filter->custom_private =
+		list_make3_int(may_give_up ? as_setting(limits.min_keys) : 0,
+					   may_give_up && for_repeats, limits.delays_client);
+	filter->path.pathtarget = create_empty_pathtarget();
+	add_column_to_pathtarget(filter->path.pathtarget,
+							 (Expr *) makeNullConst(BYTEAOID, -1, InvalidOid), 0);
+	filter->path.rows = 1;
+	filter->path.parallel_safe = false;
+	bloom_add_init_plan(request->host, keyed->site.root, &filter->path, request->param);
+	bloom_planning->filters++;
+}
+
+/* Adds the InitPlan of the request, for a filter of all the source's keys. */
+void
+bloom_add_filter(const BloomPruneRequest *request, const BloomSource *source,
+				 BloomFilterLimits limits)
+{
+	add_filter(request, source, limits, false);
+}
+
+/*
+ * Whether the source has many rows, and reading them is cheap beside grouping them.  It
+ * is not if costly conditions, or conditions that most rows fail, must be tested again.
+ */
+static bool
+first_pass_pays(const BloomSource *source)
+{
+	const Path *reading = source->reading;
+
+	return reading->rows >= BLOOM_MIN_ROWS &&
+		   reading->total_cost <= MAX_COST_PER_KEY * reading->rows;
+}
+
+/*
+ * Adds an InitPlan for a filter of the keys that repeat in the path, and makes a
+ * request to keep their rows.  Returns false if that is not legal, or would not pay.
+ */
+bool
+bloom_add_repeats_filter(const BloomKeyed *keyed, bool nulls_are_equal,
+						 BloomPruneRequest *request)
+{
+	BloomSource source;
+
+	if (!bloom_may_add_filter(&keyed->site) ||
+		!bloom_find_source(keyed, false, &source) ||
+		source.keyed.site.need == BLOOM_NEED_FIRST_ROWS ||
+		!(source.is_surely_read || bloom_path_is_harmless(source.reading)))
+		return false;
+
+	if (!bloom_always() && !first_pass_pays(&source))
+		return false;
+
+	*request = bloom_request_filter(&keyed->site, BLOOM_KEEP_PRESENT, REPEATS_SHARE);
+	request->nulls_are_equal = nulls_are_equal;
+	request->is_surely_read = source.is_surely_read;
+	request->may_reread = true;
+	add_filter(request, &source,
+			   (BloomFilterLimits){.max_keys = INT_MAX,
+								   .delays_client = source.keyed.site.streams},
+			   true);
+	return true;
+}
+
+/* Returns the path with a BloomTap above it, which builds the request's filter. */
+Path *
+bloom_add_tap(const BloomPruneRequest *request, const BloomKeyed *keyed,
+			  BloomFilterLimits limits)
+{
+	List *settings = list_make3_int(
+		request->param->paramid, bloom_always() ? INT_MAX : as_setting(limits.max_keys),
+		limits.delays_client);
+	Path like = *keyed->path;
+
+	Assert(request->host == NULL && keyed->site.runs_once && !keyed->site.under_gather);
+	like.parallel_safe = false;
+	bloom_planning->filters++;
+	return bloom_passing_node_path(
+		&like, list_make1(keyed->path), &bloom_tap_methods,
+		list_make2(settings,
+				   bloom_comparison(keyed->hashers, request->nulls_are_equal)),
+		keyed->fields);
+}
+
+/* A path that runs the filtered one if the request's filter is good, else the plain. */
+Path *
+bloom_choice_path(const BloomSite *site, const BloomPruneRequest *request,
+				  Path *filtered, Path *plain, bool samples)
+{
+	Path like = *plain;
+
+	Assert(bloom_is_partial(filtered) == bloom_is_partial(plain));
+	bloom_allow_copies(plain);
+	like.rows = Min(plain->rows, filtered->rows);
+	like.total_cost = Min(plain->total_cost, filtered->total_cost);
+	like.startup_cost = Min(filtered->startup_cost, like.total_cost);
+	like.pathkeys = bloom_owes_order(site, plain) ? plain->pathkeys : NIL;
+	like.parallel_aware = bloom_is_partial(plain);
+	like.parallel_safe &= site->under_gather;
+	return bloom_passing_node_path(
+		&like, list_make2(filtered, plain), &bloom_choice_methods,
+		list_make3_int(request->param->paramid, samples && !bloom_always(),
+					   site->under_gather),
+		list_make1(request->param));
+}
