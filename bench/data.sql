@@ -32,12 +32,21 @@ BEGIN ATOMIC
 		  FROM (SELECT generate_series(1, total) AS n) numbers OFFSET 0) ids;
 END;
 
--- A batch for a target that holds random_key(1 .. total).
+-- Row n of a batch, for a target that holds the numbers from 1 to total.
+CREATE FUNCTION batch_number(n bigint, total bigint, percent_old integer) RETURNS bigint
+	LANGUAGE sql IMMUTABLE PARALLEL SAFE
+	RETURN CASE WHEN n % 100 < percent_old THEN 1 + n * 7919 % total ELSE total + n END;
+
 CREATE FUNCTION batch_keys(size bigint, total bigint, percent_old integer)
 	RETURNS TABLE (k bigint)
 	LANGUAGE sql IMMUTABLE
 BEGIN ATOMIC
-	SELECT random_key(CASE WHEN n % 100 < percent_old THEN 1 + n * 7919 % total
-						   ELSE total + n END)
-	FROM generate_series(1, size) n;
+	SELECT random_key(batch_number(n, total, percent_old)) FROM generate_series(1, size) n;
 END;
+
+CREATE TYPE event AS (k uuid, id bigint, kind integer, at timestamptz, note text);
+
+CREATE FUNCTION event(key bigint, n bigint) RETURNS event
+	LANGUAGE sql IMMUTABLE PARALLEL SAFE
+	RETURN (md5(key::text)::uuid, n, n % 1000, to_timestamp(1e9::float8 + n),
+			'note ' || (n % 99991)::text)::event;
