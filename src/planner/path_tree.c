@@ -160,6 +160,10 @@ bloom_with_inputs(Path *path, List *inputs)
 	for (int i = 0; i < 2 && layout->inputs[i]; i++)
 		FIELD(Path *, copy, layout->inputs[i]) = list_nth(inputs, i);
 	adjust_estimates(copy, old_inputs, inputs);
+
+	/* The server cannot make a plan of one projection on another. */
+	if (IsA(copy, ProjectionPath) && IsA(linitial(inputs), ProjectionPath))
+		((ProjectionPath *) copy)->subpath = bloom_only_input(linitial(inputs));
 	return copy;
 }
 

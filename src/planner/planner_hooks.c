@@ -23,7 +23,7 @@
 #include "planner/rules.h"
 #include "planner/scan_paths.h"
 
-int bloom_accelerate;
+int bloom_accelerate = BLOOM_ACCELERATE_ON;
 bool bloom_enable_scan;
 BloomPlanning *bloom_planning;
 

@@ -68,7 +68,7 @@ firsts_in_groups(const BloomSite *site, Path *path)
 	request.share = 1 - request.share;
 	request.may_reread = false;
 	unique = bloom_prune(&lone, &request);
-	unique = &create_projection_path(site->root, path->parent, unique, target)->path;
+	unique = &create_projection_path(site->root, unique->parent, unique, target)->path;
 
 	like.pathkeys = NIL;
 	like.parallel_safe &= site->under_gather;
@@ -134,7 +134,7 @@ add_surplus(Counting *counting, Aggref *call)
 	rows = bloom_prune(&input, &request);
 	bloom_allow_copies(rows);
 	rows = &create_agg_path(root, counting->plain->path.parent, rows, target, AGG_PLAIN,
-							AGGSPLIT_SIMPLE, NIL, NIL, NULL, 1)
+							AGGSPLIT_SIMPLE, NIL, NIL, &(AggClauseCosts){0}, 1)
 				->path;
 
 	surplus = generate_new_exec_param(root, INT8OID, -1, InvalidOid);
