@@ -8,6 +8,7 @@
 
 #include "fmgr.h"
 #include "utils/guc.h"
+#include "utils/plancache.h"
 
 #include "compat.h"
 #include "core/kernel.h"
@@ -39,6 +40,14 @@ choose_kernel(bool simd, void *extra)
 	bloom_kernel = simd ? bloom_fastest_kernel() : &bloom_portable_kernel;
 }
 
+/* Cached plans follow the setting at once, so that "off" is a sure way out. */
+static void
+assign_accelerate(int value, void *extra)
+{
+	if (value != bloom_accelerate)
+		ResetPlanCache();
+}
+
 static const char *
 show_kernel(void)
 {
@@ -52,7 +61,7 @@ _PG_init(void)
 		"pg_bloom.accelerate", "Lets the planner put filters into ordinary statements.",
 		"\"on\" does so where it pays, and \"always\" wherever it is legal.",
 		&bloom_accelerate, BLOOM_ACCELERATE_ON, accelerate_options, PGC_USERSET,
-		GUC_EXPLAIN, NULL, NULL, NULL);
+		GUC_EXPLAIN, NULL, assign_accelerate, NULL);
 	DefineCustomIntVariable(
 		"pg_bloom.cache_size",
 		"Sets the memory for stored filters that a transaction probes.",

@@ -158,7 +158,7 @@ is_volatile(Oid function)
 
 /* An aggregate is always marked immutable, whatever its functions are. */
 static bool
-has_volatile_parts(Oid function, void *unused)
+has_volatile_parts(Oid function)
 {
 	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(function));
 	Form_pg_aggregate aggregate;
@@ -173,14 +173,20 @@ has_volatile_parts(Oid function, void *unused)
 	return result;
 }
 
+/* A stable function of a user's own may run queries, and send messages. */
 static bool
-has_volatile_aggregate(Node *node, void *unused)
+may_have_effects(Oid function, void *unused)
 {
-	if (node == NULL)
-		return false;
-	return ((IsA(node, Aggref) || IsA(node, WindowFunc)) &&
-			check_functions_in_node(node, has_volatile_parts, NULL)) ||
-		   expression_tree_walker(node, has_volatile_aggregate, NULL);
+	return function >= FirstNormalObjectId &&
+		   (func_volatile(function) == PROVOLATILE_STABLE ||
+			has_volatile_parts(function));
+}
+
+static bool
+has_hidden_effects(Node *node, void *unused)
+{
+	return node != NULL && (check_functions_in_node(node, may_have_effects, NULL) ||
+							expression_tree_walker(node, has_hidden_effects, NULL));
 }
 
 /* Whether all that the path's own node evaluates is repeatable. */
@@ -189,8 +195,7 @@ bloom_node_is_repeatable(const Path *path)
 {
 	Node *expressions = (Node *) bloom_expressions_at(path);
 
-	return bloom_is_repeatable(expressions) &&
-		   !has_volatile_aggregate(expressions, NULL);
+	return bloom_is_repeatable(expressions) && !has_hidden_effects(expressions, NULL);
 }
 
 /* Whether the path returns the same rows each time, if its inputs do. */

@@ -182,6 +182,14 @@ may_enter_join(const JoinPath *join, bool is_outer)
 		   bloom_path_is_harmless(is_outer ? join->innerjoinpath : join->outerjoinpath);
 }
 
+/* A subquery that locks rows finds them by the names of its topmost node's columns. */
+static bool
+may_enter_subquery(PlannerInfo *root, const RelOptInfo *rel)
+{
+	return !planner_rt_fetch(rel->relid, root)->security_barrier &&
+		   rel->subroot->rowMarks == NIL;
+}
+
 static List *
 fields_below(const BloomKeyed *keyed, Path *input, int number)
 {
@@ -191,10 +199,10 @@ fields_below(const BloomKeyed *keyed, Path *input, int number)
 		return bloom_translate(keyed->fields, path->pathtarget->exprs,
 							   input->pathtarget->exprs);
 	if (IsA(path, SubqueryScanPath))
-		return planner_rt_fetch(path->parent->relid, keyed->site.root)->security_barrier
-				   ? NIL
-				   : bloom_translate_to_subquery(keyed->fields,
-												 (SubqueryScanPath *) path);
+		return may_enter_subquery(keyed->site.root, path->parent)
+				   ? bloom_translate_to_subquery(keyed->fields,
+												 (SubqueryScanPath *) path)
+				   : NIL;
 	if (!bloom_is_computable(keyed->fields, input))
 		return NIL;
 	if (bloom_passes_all_rows(path) ||

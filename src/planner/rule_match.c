@@ -83,17 +83,6 @@ request_for(const Match *match, BloomKeep keeps)
 									Min(rows_of(match->small) / match->large_rows, 1));
 }
 
-/* The side to prune: the one with more rows, if the join allows that. */
-static int
-large_side(const BloomJoin *join)
-{
-	return bloom_may_prune_side(join, BLOOM_LEFT) &&
-				   rows_of(&join->sides[BLOOM_LEFT]) >
-					   rows_of(&join->sides[BLOOM_RIGHT])
-			   ? BLOOM_LEFT
-			   : BLOOM_RIGHT;
-}
-
 /* Lets the few rows that are left of the large side prune the small side in turn. */
 static void
 prune_back(const BloomJoin *join, Path **sides, int large)
@@ -119,27 +108,35 @@ prune_back(const BloomJoin *join, Path **sides, int large)
 	sides[!large] = pruned;
 }
 
-Path *
-bloom_rule_match(const BloomSite *site, Path *path)
+/* Tries to prune the side with more rows, and then the other. */
+static Path *
+try_both_sides(const BloomJoin *join, Path *(*prune_side)(const BloomJoin *, int) )
+{
+	int first = rows_of(&join->sides[BLOOM_LEFT]) > rows_of(&join->sides[BLOOM_RIGHT])
+					? BLOOM_LEFT
+					: BLOOM_RIGHT;
+	Path *path = bloom_may_prune_side(join, first) ? prune_side(join, first) : NULL;
+
+	return path || !bloom_may_prune_side(join, !first) ? path
+													   : prune_side(join, !first);
+}
+
+static Path *
+join_with_choice(const BloomJoin *join, int large)
 {
 	BloomFilterLimits limits = {0};
 	BloomPruneRequest request;
-	BloomSite inside = *site;
-	BloomJoin join;
+	BloomSite inside = join->site;
 	Match match;
 	Path *sides[2];
-	int large;
 
-	if (!bloom_describe_new_join(site, path, &join))
-		return NULL;
-	large = large_side(&join);
-	if (!weigh(&join.sides[!large], &join.sides[large], &match) || !match.has_source ||
-		match.large->site.need == BLOOM_NEED_FIRST_ROWS)
+	if (!weigh(&join->sides[!large], &join->sides[large], &match) ||
+		!match.has_source || match.large->site.need == BLOOM_NEED_FIRST_ROWS)
 		return NULL;
 
 	limits.max_keys = match.large_rows;
 	limits.delays_client = match.large->site.streams;
-	if (((JoinPath *) path)->innerjoinpath->param_info)
+	if (join->plain->innerjoinpath->param_info)
 		limits.min_keys = match.large_rows / ROWS_PER_LOOKUP;
 	if (!bloom_always() && ESTIMATE_ERROR * rows_of(match.small) < limits.min_keys)
 		return NULL;
@@ -150,16 +147,26 @@ bloom_rule_match(const BloomSite *site, Path *path)
 	sides[!large] = match.small->path;
 
 	/* The choice needs scans to try the filter on. */
-	if (request.scans == 0 || bloom_hash_join(&join, sides, large) == NULL)
+	if (request.scans == 0 || bloom_hash_join(join, sides, large) == NULL)
 		return NULL;
 	bloom_add_filter(&request, &match.source, limits);
-	prune_back(&join, sides, large);
+	prune_back(join, sides, large);
 
 	inside.host_is_fixed = true;
 	return bloom_choice_path(
-		site, &request,
-		bloom_apply_rules_below(&inside, bloom_hash_join(&join, sides, large)), path,
-		true);
+		&join->site, &request,
+		bloom_apply_rules_below(&inside, bloom_hash_join(join, sides, large)),
+		&join->plain->path, true);
+}
+
+Path *
+bloom_rule_match(const BloomSite *site, Path *path)
+{
+	BloomJoin join;
+
+	return bloom_describe_new_join(site, path, &join)
+			   ? try_both_sides(&join, join_with_choice)
+			   : NULL;
 }
 
 /* What the node above two inputs does with them. */
@@ -210,41 +217,32 @@ prune_in_place(const Match *match, Consumer consumer, Path **small, Path **large
 }
 
 static Path *
-match_join(const BloomSite *site, Path *path)
+join_in_place(const BloomJoin *join, int large)
 {
-	BloomJoin join;
+	Path *path = &join->plain->path;
+	const BloomKeyed *small = &join->sides[!large];
+	bool is_hashed = IsA(path, HashPath);
+	bool large_is_outer = join->left_is_outer == (large == BLOOM_LEFT);
+	bool is_read_whole = small->site.need == BLOOM_NEED_ALL;
+	Consumer consumer = {
+		.large_rows_are_costly =
+			!is_hashed || !large_is_outer || rows_of(small) > CACHED_HASH_ROWS,
+		.reads_small_side =
+			is_read_whole || (is_hashed && join->site.need == BLOOM_NEED_ALL),
+		.always_reads_small_side = is_read_whole && !bloom_may_prune_side(join, !large),
+	};
 	Match match;
 	Path *sides[2];
-	int large;
-	bool large_is_outer;
-	bool is_hashed = IsA(path, HashPath);
-	bool is_read_first;
 
-	if (!bloom_describe_join(site, path, &join))
-		return NULL;
-	large = large_side(&join);
-	large_is_outer = join.left_is_outer == (large == BLOOM_LEFT);
+	/* A merge join gains only where it sorts the large side. */
 	if (!is_hashed && (large_is_outer ? ((MergePath *) path)->outersortkeys
 									  : ((MergePath *) path)->innersortkeys) == NIL)
 		return NULL;
-	if (!weigh(&join.sides[!large], &join.sides[large], &match))
-		return NULL;
-
-	is_read_first = match.small->site.need == BLOOM_NEED_ALL;
-	if (!prune_in_place(
-			&match,
-			(Consumer){
-				.large_rows_are_costly = !is_hashed || !large_is_outer ||
-										 rows_of(match.small) > CACHED_HASH_ROWS,
-				.reads_small_side =
-					is_read_first || (is_hashed && site->need == BLOOM_NEED_ALL),
-				.always_reads_small_side =
-					is_read_first && !bloom_may_prune_side(&join, !large),
-			},
-			&sides[!large], &sides[large]))
+	if (!weigh(small, &join->sides[large], &match) ||
+		!prune_in_place(&match, consumer, &sides[!large], &sides[large]))
 		return NULL;
 	return bloom_with_inputs(
-		path, list_make2(sides[!join.left_is_outer], sides[join.left_is_outer]));
+		path, list_make2(sides[!join->left_is_outer], sides[join->left_is_outer]));
 }
 
 /* The server puts the side with fewer groups first, where it has the choice. */
@@ -299,6 +297,10 @@ match_set_operation(const BloomSite *site, Path *path, const SetOpPath *operatio
 Path *
 bloom_rule_match_in_place(const BloomSite *site, Path *path)
 {
-	return IsA(path, SetOpPath) ? match_set_operation(site, path, (SetOpPath *) path)
-								: match_join(site, path);
+	BloomJoin join;
+
+	if (IsA(path, SetOpPath))
+		return match_set_operation(site, path, (SetOpPath *) path);
+	return bloom_describe_join(site, path, &join) ? try_both_sides(&join, join_in_place)
+												  : NULL;
 }

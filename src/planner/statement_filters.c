@@ -14,6 +14,7 @@
 
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paramassign.h"
 #include "optimizer/pathnode.h"
@@ -197,15 +198,17 @@ bloom_add_filter(const BloomPruneRequest *request, const BloomSource *source,
 
 /*
  * Whether the source has many rows, and reading them is cheap beside grouping them.  It
- * is not if costly conditions, or conditions that most rows fail, must be tested again.
+ * is not if the key or a condition is costly, or if most rows fail a condition.
  */
 static bool
 first_pass_pays(const BloomSource *source)
 {
 	const Path *reading = source->reading;
+	QualCost key;
 
+	cost_qual_eval(&key, source->keyed.fields, source->keyed.site.root);
 	return reading->rows >= BLOOM_MIN_ROWS &&
-		   reading->total_cost <= MAX_COST_PER_KEY * reading->rows;
+		   reading->total_cost / reading->rows + key.per_tuple <= MAX_COST_PER_KEY;
 }
 
 /*
