@@ -2,6 +2,7 @@
 \pset format unaligned
 \pset tuples_only on
 SET jit = off;
+SET pg_bloom.accelerate = off;
 
 -- Their aggregates raise the rate to fit max_bytes, and give NULL when that fails.
 CREATE TABLE twice AS SELECT i / 2 AS k FROM generate_series(0, 19999) i;

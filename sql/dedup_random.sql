@@ -4,6 +4,7 @@
 SET client_min_messages = warning;
 SET track_functions = 'all';
 SET jit = off;
+SET pg_bloom.accelerate = off;
 CREATE SCHEMA dedup;
 SET search_path = dedup, public;
 CREATE EXTENSION citext;

@@ -71,8 +71,10 @@ bloom_collation_rules(HeapTuple collation, bool *isnull)
 #define Anum_pg_collation_colllocale Anum_pg_collation_colliculocale
 #define Anum_pg_database_datlocale Anum_pg_database_daticulocale
 #define BLOOM_RUN_CONDITION(window) ((window)->winclause->runCondition)
+#define BLOOM_IS_RUN_CONDITION(node) false
 #else
 #define BLOOM_RUN_CONDITION(window) ((window)->runCondition)
+#define BLOOM_IS_RUN_CONDITION(node) IsA(node, WindowFuncRunCondition)
 #endif
 
 #if PG_VERSION_NUM >= 180000

@@ -20,6 +20,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "executor/probe_clause.h"
 #include "planner/harmless.h"
 #include "planner/path_tree.h"
@@ -133,7 +134,7 @@ bloom_is_harmless_step(Node *node)
 			return bloom_is_rank(((WindowFunc *) node)->winfnoid);
 
 		default:
-			return false;
+			return BLOOM_IS_RUN_CONDITION(node);
 	}
 }
 
