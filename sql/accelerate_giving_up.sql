@@ -60,6 +60,15 @@ SELECT compare($$SELECT twice FROM t GROUP BY twice HAVING count(*) > 1$$) !~ 'W
 SELECT compare($$SELECT DISTINCT k FROM t$$, 'on');
 RESET work_mem;
 
+-- The plain plan starts late, and its workers still get a large value from a temporary table.
+CREATE TEMP TABLE large AS SELECT string_agg(md5(id::text), '') AS v FROM t WHERE id < 300;
+BEGIN;
+SET LOCAL max_parallel_workers_per_gather = 2;
+SET LOCAL parallel_setup_cost = 0;
+SET LOCAL min_parallel_table_scan_size = 0;
+SELECT compare($$SELECT few FROM t WHERE id::text <> (TABLE large) GROUP BY few HAVING count(*) > 1$$, 'on');
+ROLLBACK;
+
 -- Small tables, short queries and equal sides are left alone.
 SELECT compare($$SELECT DISTINCT k FROM s$$, 'on');
 SELECT compare($$SELECT k FROM t EXCEPT SELECT id FROM t$$, 'on');

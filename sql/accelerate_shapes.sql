@@ -24,7 +24,7 @@ INSERT INTO shapes VALUES
 ('NOT IN', $$INSERT INTO t SELECT * FROM batch WHERE k NOT IN (SELECT k FROM t WHERE valid_to IS NULL)$$),
 ('IN', $$SELECT * FROM batch WHERE k IN (SELECT k FROM t)$$),
 ('an expression', $$SELECT t.id FROM batch s JOIN t ON lower(trim(s.k)) = lower(trim(t.k))$$),
-('int with bigint', $$SELECT t.id FROM batch s JOIN t ON -s.id::bigint = t.id$$),
+('int with bigint', $$SELECT t.id FROM batch s JOIN t ON s.ts::bigint = t.id$$),
 ('EXCEPT', $$SELECT k FROM batch EXCEPT SELECT k FROM t$$),
 ('INTERSECT', $$SELECT k, k2 FROM t INTERSECT SELECT k, k2 FROM batch$$),
 ('the latest row of each key', $$SELECT s.id, last.id AS other FROM batch s JOIN (

@@ -164,6 +164,62 @@ SELECT compare($$SELECT (SELECT count(*) FROM (
     SELECT FROM t WHERE id < n GROUP BY k HAVING count(*) > 1) g) FROM generate_series(0, 300, 100) n$$);
 SELECT compare($$WITH RECURSIVE r (k) AS (SELECT 1 UNION SELECT t.id + 20 FROM r JOIN t USING (k)) TABLE r$$);
 
+-- The server's own order and short cuts stay, wherever a statement can tell.
+CREATE TABLE two AS SELECT generate_series(1, 2) AS id;
+CREATE TABLE fifty AS SELECT generate_series(1, 50) AS id;
+CREATE TABLE copy AS TABLE t;
+ANALYZE two, fifty, copy;
+CREATE FUNCTION agrees(statement text) RETURNS text LANGUAGE sql
+    RETURN coalesce(substring(compare(statement) FROM '^(?:WRONG|error).*'), 'agrees');
+SELECT agrees($$SELECT DISTINCT total FROM (
+    SELECT count(*) OVER (PARTITION BY k) AS n, count(*) OVER () AS total FROM t) w WHERE n > 1$$);
+SELECT agrees($$WITH c AS MATERIALIZED (SELECT k, row_number() OVER (PARTITION BY k) FROM t LIMIT 5000)
+    SELECT k FROM c ORDER BY k$$);
+SELECT agrees($$SELECT id FROM copy WHERE k IN (SELECT v::int FROM t WHERE id IN (SELECT id FROM two))$$);
+SELECT agrees($$SELECT k FROM s EXCEPT SELECT k FROM t WHERE 1 IN (SELECT tick()::int FROM two)$$);
+SELECT agrees($$SELECT id FROM s WHERE k NOT IN (SELECT tick()::int FROM s GROUP BY 1)$$);
+SELECT agrees($$SELECT (SELECT count(*) FROM t a JOIN s b USING (k) WHERE a.id <> a.id AND b.id > (TABLE two))
+    FROM s WHERE k NOT IN (TABLE two)$$);
+CREATE TABLE decimals AS SELECT unnest('{1.0,1.00}'::numeric[]) AS n;
+SELECT agrees($$SELECT n FROM decimals WHERE n::text NOT IN (SELECT n::text FROM (SELECT DISTINCT n FROM decimals) d)$$);
+CREATE EXTENSION citext;
+SELECT agrees($$SELECT x FROM (VALUES ('a'::text), ('A'), ('b')) v (x)
+    WHERE x NOT IN (SELECT DISTINCT c FROM (VALUES ('a'::citext), ('A')) w (c))$$);
+SELECT format('CREATE TABLE derived (a int, r int GENERATED ALWAYS AS (10 / a + a + a) %s)',
+    CASE WHEN current_setting('server_version_num')::int >= 180000 THEN 'VIRTUAL' ELSE 'STORED' END)
+    AS create_derived \gset
+:create_derived;
+INSERT INTO derived SELECT generate_series((current_setting('server_version_num')::int < 180000)::int, 5);
+SELECT agrees($$SELECT a FROM derived WHERE a NOT IN (SELECT g FROM t WHERE g = 0) AND r > 0$$);
+BEGIN;
+SET LOCAL enable_mergejoin = off;
+SELECT agrees($$SELECT a.id FROM (SELECT k, id FROM copy WHERE 1 / (id - 1) < 5 ORDER BY v OFFSET 0) a
+    JOIN (SELECT * FROM t WHERE v = 'none') b USING (k)$$);
+ROLLBACK AND CHAIN;
+SET LOCAL enable_hashjoin = off;
+SELECT agrees($$SELECT a.id, a.n, b.v FROM (SELECT k, id, row_number() OVER (PARTITION BY k ORDER BY g) AS n FROM t) a
+    FULL JOIN (SELECT * FROM copy WHERE k < 500) b USING (k, id)$$);
+ROLLBACK AND CHAIN;
+CREATE INDEX ON t (id);
+CREATE INDEX ON fifty (id);
+SET LOCAL join_collapse_limit = 1;
+SELECT agrees($$SELECT t.id FROM t JOIN fifty USING (id) JOIN two ON two.id = t.k WHERE 1 / (t.id - 900) < 5$$);
+SET LOCAL enable_hashagg = off;
+SET LOCAL enable_sort = off;
+SELECT agrees($$SELECT id FROM fifty EXCEPT SELECT id FROM t WHERE tick()$$);
+ROLLBACK AND CHAIN;
+SET LOCAL parallel_setup_cost = 0;
+SET LOCAL min_parallel_table_scan_size = 0;
+SET LOCAL parallel_tuple_cost = 10;
+SELECT agrees($$SELECT * FROM (SELECT id, row_number() OVER (PARTITION BY k ORDER BY id) AS n FROM t
+    WHERE id > 0 OR k = (TABLE two)) w WHERE n > 1$$);
+ROLLBACK AND CHAIN;
+DECLARE c CURSOR FOR SELECT id FROM fifty WHERE id NOT IN (TABLE two);
+FETCH 2 FROM c;
+FETCH PRIOR FROM c;
+UPDATE fifty SET id = -id WHERE CURRENT OF c RETURNING id;
+ROLLBACK;
+
 -- A statement that wants its first rows does not wait for a first pass.
 CREATE INDEX ON t (k);
 SET enable_hashagg = off;

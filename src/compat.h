@@ -89,6 +89,7 @@ bloom_collation_rules(HeapTuple collation, bool *isnull)
 
 typedef CompareType BloomOrderingKind;
 
+#define BLOOM_OUTER_PRESORTED_KEYS(merge) ((merge)->outer_presorted_keys)
 #define BLOOM_SETOP_CLAUSES(path) ((path)->groupList)
 #define BLOOM_SETOP_INPUTS offsetof(SetOpPath, leftpath), offsetof(SetOpPath, rightpath)
 
@@ -119,6 +120,8 @@ bloom_modify_first_argument(Node *node)
 #define BLOOM_MODULE_MAGIC PG_MODULE_MAGIC
 
 typedef int16 BloomOrderingKind;
+
+#define BLOOM_OUTER_PRESORTED_KEYS(merge) 0
 
 /* The one input is an Append of the two sides, and may be sorted. */
 #define BLOOM_SETOP_CLAUSES(path) ((path)->distinctList)

@@ -12,6 +12,7 @@
 #include "executor/custom_node.h"
 #include "executor/prune_scan.h"
 #include "executor/pruning.h"
+#include "executor/worker_params.h"
 
 /* With more of the rows left, hashing them costs more than the filter saves. */
 #define MAX_SHARE_KEPT 0.25
@@ -56,6 +57,7 @@ plain_plan(BloomChoiceState *state)
 		innerPlanState(node) =
 			ExecInitNode(innerPlan(node->plan), node->state, state->eflags);
 		MemoryContextSwitchTo(caller);
+		bloom_watch_worker_params(innerPlanState(node));
 	}
 	return innerPlanState(node);
 }

@@ -30,7 +30,7 @@ static ExecutorRun_hook_type next_run_hook;
 static void
 run_executor(BLOOM_RUN_PARAMETERS)
 {
-	bloom_watch_worker_params(query);
+	bloom_watch_worker_params(query->planstate);
 	bloom_mark_demand(query, count == 0 && ScanDirectionIsForward(direction));
 	(next_run_hook ? next_run_hook : standard_ExecutorRun)(BLOOM_RUN_ARGUMENTS);
 }

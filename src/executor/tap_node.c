@@ -193,7 +193,7 @@ end_tap(CustomScanState *node)
 	bloom_node_end_input(node);
 }
 
-/* The planner has made sure that the input will give the same keys again. */
+/* The filter stays as it is, since a tap is only put into a join that runs once. */
 static void
 rescan_tap(CustomScanState *node)
 {

@@ -189,10 +189,12 @@ wrap_gathers(PlanState *node, void *unused)
 	return planstate_tree_walker(node, wrap_gathers, NULL);
 }
 
-/* Call this whenever a query is about to run. */
+/* Call this whenever a plan, or a part of one that has started late, is about to run.
+ */
 void
-bloom_watch_worker_params(QueryDesc *query)
+bloom_watch_worker_params(PlanState *node)
 {
-	if (query->plannedstmt->parallelModeNeeded && OidIsValid(MyProc->tempNamespaceId))
-		(void) wrap_gathers(query->planstate, NULL);
+	if (node->state->es_plannedstmt->parallelModeNeeded &&
+		OidIsValid(MyProc->tempNamespaceId))
+		(void) wrap_gathers(node, NULL);
 }

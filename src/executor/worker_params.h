@@ -5,8 +5,8 @@
 #ifndef BLOOM_WORKER_PARAMS_H
 #define BLOOM_WORKER_PARAMS_H
 
-#include "executor/execdesc.h"
+#include "nodes/execnodes.h"
 
-extern void bloom_watch_worker_params(QueryDesc *query);
+extern void bloom_watch_worker_params(PlanState *node);
 
 #endif

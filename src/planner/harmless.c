@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/sysattr.h"
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_proc.h"
@@ -79,6 +80,18 @@ is_printable(Oid type)
 			(category == TYPCATEGORY_NUMERIC || category == TYPCATEGORY_DATETIME));
 }
 
+/* These system columns change when a row is locked or updated, whatever the snapshot.
+ */
+static bool
+is_unsteady_column(const Node *node)
+{
+	AttrNumber number = IsA(node, Var) ? ((const Var *) node)->varattno : 0;
+
+	return number == MaxTransactionIdAttributeNumber ||
+		   number == MinCommandIdAttributeNumber ||
+		   number == MaxCommandIdAttributeNumber;
+}
+
 /* Whether the node itself is harmless, whatever its arguments are. */
 bool
 bloom_is_harmless_step(Node *node)
@@ -101,8 +114,10 @@ bloom_is_harmless_step(Node *node)
 		case T_SortGroupClause:
 		case T_SQLValueFunction:
 		case T_TargetEntry:
-		case T_Var:
 			return true;
+
+		case T_Var:
+			return !is_unsteady_column(node);
 
 		case T_ArrayExpr:
 			return !((ArrayExpr *) node)->multidims;
@@ -110,7 +125,7 @@ bloom_is_harmless_step(Node *node)
 		/* Reading it may run a subquery. */
 		case T_Param:
 			return ((Param *) node)->paramkind != PARAM_EXEC ||
-				   bloom_planning->has_harmless_subqueries;
+				   bloom_planning->is_without_not_in;
 
 		case T_FuncExpr:
 			return !check_functions_in_node(node, may_fail, NULL) &&
@@ -186,7 +201,8 @@ may_have_effects(Oid function, void *unused)
 static bool
 has_hidden_effects(Node *node, void *unused)
 {
-	return node != NULL && (check_functions_in_node(node, may_have_effects, NULL) ||
+	return node != NULL && (is_unsteady_column(node) ||
+							check_functions_in_node(node, may_have_effects, NULL) ||
 							expression_tree_walker(node, has_hidden_effects, NULL));
 }
 
@@ -207,12 +223,16 @@ is_deterministic(const Path *path)
 	if (IsA(path, SubqueryScanPath))
 		return path->parent->subroot->init_plans == NIL;
 
+	/* A negative offset is an error. */
+	if (IsA(path, WindowAggPath))
+		return !(((const WindowAggPath *) path)->winclause->frameOptions &
+				 (FRAMEOPTION_START_OFFSET | FRAMEOPTION_END_OFFSET));
+
 	/* Which row of a group stays may differ, but the rules ask only for its key. */
 	return bloom_is_table_scan(path) || bloom_passes_all_rows(path) ||
 		   bloom_is_append(path) || bloom_is_join(path) || IsA(path, AggPath) ||
 		   IsA(path, GroupPath) || IsA(path, UniquePath) ||
-		   IsA(path, UpperUniquePath) || IsA(path, WindowAggPath) ||
-		   IsA(path, MemoizePath);
+		   IsA(path, UpperUniquePath) || IsA(path, MemoizePath);
 }
 
 /* Whether all or part of the path may run for nothing, or twice, or not at all. */

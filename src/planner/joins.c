@@ -245,7 +245,7 @@ bloom_hash_join(const BloomJoin *join, Path *const *sides, int hashed)
 	hash->path_hashclauses = join->hash_clauses;
 	hash->inner_rows_total = bloom_total_rows(inner);
 
-	/* Any more than one only makes the outer side return no column that is not used. */
+	/* The executor counts batches itself.  This keeps unused columns out of them. */
 	hash->num_batches = 2;
 	return path;
 }

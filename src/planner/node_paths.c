@@ -119,6 +119,15 @@ bloom_passing_node_path(const Path *like, List *inputs,
 	CustomPath *path = node_path(like, methods, settings, expressions);
 
 	path->custom_paths = inputs;
+
+	/* The server would test the relation's one-time conditions here once more. */
+	if (extract_actual_clauses(like->parent->baserestrictinfo, true) != NIL)
+	{
+		path->path.parent = makeNode(RelOptInfo);
+		*path->path.parent = *like->parent;
+		path->path.parent->baserestrictinfo = NIL;
+	}
+
 	path->path.pathtarget = without_row_identities(like->pathtarget);
 	if (path->path.pathtarget == like->pathtarget)
 		return &path->path;

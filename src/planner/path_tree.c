@@ -143,6 +143,41 @@ are_same_paths(const List *a, const List *b)
 	return true;
 }
 
+/*
+ * A hash join asks for an outer row first, if that is expected sooner than the hash
+ * table. This decides which side is never read if the other is empty, and so must stay
+ * as it was.
+ */
+static void
+keep_first_side(JoinPath *join, List *old_inputs)
+{
+	Cost outer_startup = join->outerjoinpath->startup_cost;
+	Path *inner = join->innerjoinpath;
+	bool was_outer = ((Path *) linitial(old_inputs))->startup_cost <
+					 ((Path *) lsecond(old_inputs))->total_cost;
+	ProjectionPath *recosted;
+
+	if (was_outer == (outer_startup < inner->total_cost))
+		return;
+	recosted = makeNode(ProjectionPath);
+	recosted->path = *inner;
+	NodeSetTag(recosted, T_ProjectionPath);
+	recosted->path.pathtype = T_Result;
+	recosted->path.parallel_aware = false;
+	recosted->path.total_cost = was_outer ? outer_startup + 1 : outer_startup / 2;
+	recosted->path.startup_cost = Min(inner->startup_cost, recosted->path.total_cost);
+	recosted->subpath = IsA(inner, ProjectionPath) ? bloom_only_input(inner) : inner;
+	join->innerjoinpath = &recosted->path;
+}
+
+/* Whether the path's order is just that of its first input. */
+static bool
+inherits_order(const Path *path)
+{
+	return !IsA(path, SortPath) && !IsA(path, MergePath) && !IsA(path, UniquePath) &&
+		   !bloom_is_append(path);
+}
+
 /* A copy of the path with these inputs, or the path itself if they are its own. */
 Path *
 bloom_with_inputs(Path *path, List *inputs)
@@ -160,6 +195,11 @@ bloom_with_inputs(Path *path, List *inputs)
 	for (int i = 0; i < 2 && layout->inputs[i]; i++)
 		FIELD(Path *, copy, layout->inputs[i]) = list_nth(inputs, i);
 	adjust_estimates(copy, old_inputs, inputs);
+	if (IsA(copy, HashPath))
+		keep_first_side((JoinPath *) copy, old_inputs);
+	if (inherits_order(copy) && ((Path *) linitial(old_inputs))->pathkeys != NIL &&
+		((Path *) linitial(inputs))->pathkeys == NIL)
+		copy->pathkeys = NIL;
 
 	/* The server cannot make a plan of one projection on another. */
 	if (IsA(copy, ProjectionPath) && IsA(linitial(inputs), ProjectionPath))
@@ -208,17 +248,38 @@ bloom_expressions_at(const Path *path)
 	if (path->param_info)
 		expressions =
 			list_concat(expressions, bloom_bare_clauses(path->param_info->ppi_clauses));
+	if (IsA(path, WindowAggPath))
+	{
+		WindowClause *window = ((const WindowAggPath *) path)->winclause;
+
+		expressions =
+			lappend(lappend(expressions, window->startOffset), window->endOffset);
+	}
 	if (IsA(path, UniquePath))
 		expressions = list_concat(expressions, ((const UniquePath *) path)->uniq_exprs);
 	return expressions;
 }
 
+/* Whether the join hashes or sorts all of that input before it returns a row. */
+bool
+bloom_join_reads_first(const JoinPath *join, bool is_outer)
+{
+	const MergePath *merge = (const MergePath *) join;
+
+	if (!IsA(join, MergePath))
+		return IsA(join, HashPath) && !is_outer;
+	return is_outer
+			   ? merge->outersortkeys != NIL && BLOOM_OUTER_PRESORTED_KEYS(merge) == 0
+			   : merge->innersortkeys != NIL;
+}
+
 /*
- * Lets the path be made into more than one plan.  The server renumbers a subquery's
- * list of partitions in place for each, and then uses it only to name their columns.
+ * Lets the path's subqueries be part of several plans, by clearing their lists of
+ * partitions.  The server would renumber such a list once for each plan, and then uses
+ * it only to name columns in EXPLAIN.
  */
 void
-bloom_allow_copies(Path *path)
+bloom_share_subqueries(Path *path)
 {
 	ListCell *cell;
 
@@ -229,5 +290,5 @@ bloom_allow_copies(Path *path)
 		path->parent->subroot->append_rel_list = NIL;
 	}
 	foreach(cell, bloom_inputs(path))
-		bloom_allow_copies(lfirst(cell));
+		bloom_share_subqueries(lfirst(cell));
 }

@@ -13,7 +13,8 @@ extern PlannerInfo *bloom_root_of_inputs(PlannerInfo *root, const Path *path);
 extern List *bloom_bare_clauses(List *restrictions);
 extern List *bloom_conditions_at(const Path *path);
 extern List *bloom_expressions_at(const Path *path);
-extern void bloom_allow_copies(Path *path);
+extern bool bloom_join_reads_first(const JoinPath *join, bool is_outer);
+extern void bloom_share_subqueries(Path *path);
 
 static inline Path *
 bloom_only_input(Path *path)

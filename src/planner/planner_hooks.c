@@ -72,19 +72,23 @@ reads_foreign_table(const PlannedStmt *plan)
 static PlannedStmt *
 plan_both_ways(Query *query, const Call *call, BloomPlanning *plannings)
 {
-	Query *joined;
+	Query *joined = NULL;
 	PlannedStmt *plain;
 	PlannedStmt *other;
 
 	bloom_planning = &plannings[0];
-	joined = bloom_accelerate == BLOOM_ACCELERATE_OFF ? NULL : bloom_rule_not_in(query);
+
+	/* A cursor can go back in a scan, and update its current row, but not in a join. */
+	if (bloom_accelerate != BLOOM_ACCELERATE_OFF &&
+		!(call->options & (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL)))
+		joined = bloom_rule_not_in(query);
 	plain = run_planner(query, call, &plannings[0]);
 	if (joined == NULL || reads_foreign_table(plain) ||
 		(plain->planTree->total_cost < BLOOM_MIN_COST && !bloom_always()))
 		return plain;
 
 	/* A NOT IN that stays for the sake of NULLs costs as much as ever, on paper. */
-	plannings[1].has_harmless_subqueries = true;
+	plannings[1].is_without_not_in = true;
 	other = run_planner(joined, call, &plannings[1]);
 	return bloom_always() || plannings[1].filters > plannings[0].filters ||
 				   other->planTree->total_cost < 1.01 * plain->planTree->total_cost

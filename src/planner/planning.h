@@ -23,8 +23,8 @@ typedef struct BloomPlanning
 	int filters;
 	List *passing_plans; /* see bloom_finish_node_plans() */
 
-	/* Whether running the subqueries in the statement's conditions does no harm. */
-	bool has_harmless_subqueries;
+	/* The statement is from rule_not_in.c, which has found its subqueries harmless. */
+	bool is_without_not_in;
 } BloomPlanning;
 
 extern int bloom_accelerate;

@@ -146,7 +146,16 @@ works_row_by_row(const Path *path)
 		   IsA(path, SubqueryScanPath);
 }
 
-/* Further down, the key may be evaluated for rows that would never have come up. */
+/* Whether the node might have stopped reading its input at a row that is now dropped.
+ */
+static bool
+may_stop_at_row(const Path *path, const BloomKeyed *below)
+{
+	return below->site.need != BLOOM_NEED_ALL && !works_row_by_row(path) &&
+		   !IsA(path, HashPath);
+}
+
+/* Further down, rows may be read and keys evaluated that would never have been. */
 static bool
 may_go_down(const BloomKeyed *keyed, const BloomKeyed *below,
 			const BloomPruneRequest *request)
@@ -157,10 +166,12 @@ may_go_down(const BloomKeyed *keyed, const BloomKeyed *below,
 		(request->host == NULL ||
 		 !is_parallel_safe(keyed->site.root, (Node *) below->fields)))
 		return false;
+	if (may_stop_at_row(path, below) && !bloom_path_is_harmless(below->path))
+		return false;
 	if (!bloom_is_join(path) && bloom_conditions_at(path) == NIL &&
 		(request->is_surely_read || works_row_by_row(path)))
 		return true;
-	return !request->stays_near && bloom_is_harmless((Node *) below->fields);
+	return !request->needs_a_row_first && bloom_is_harmless((Node *) below->fields);
 }
 
 /* Prunes all branches of an Append, or one input of any other path.  Else returns NULL.
@@ -228,13 +239,13 @@ bloom_prune(const BloomKeyed *keyed, BloomPruneRequest *request)
 	return prune(keyed, request, request->rows_are_costly || bloom_always());
 }
 
-/* A faster path for EXISTS (SELECT ... WHERE column IS NULL), or NULL. */
+/* A faster path for the search for NULLs that rule_not_in.c adds, or NULL. */
 Path *
 bloom_null_search(const BloomSite *site, Path *path)
 {
 	List *conditions;
 
-	if (!bloom_planning->has_harmless_subqueries || site->root->parent_root == NULL ||
+	if (!bloom_planning->is_without_not_in || site->root->parent_root == NULL ||
 		!may_read_pages(site, path) || !bloom_path_is_harmless(path))
 		return NULL;
 	conditions = bloom_conditions_at(path);

@@ -19,7 +19,9 @@ typedef struct BloomPruneRequest
 	double share; /* of the rows, that are expected to stay */
 
 	bool is_surely_read; /* as in BloomSource */
-	bool stays_near;	 /* if the path has no rows, the filter must not be asked for */
+
+	/* The filter may be asked for only once the path is known to have a row. */
+	bool needs_a_row_first;
 	bool may_reread;
 	bool rows_are_costly; /* so that dropping them one at a time pays too */
 

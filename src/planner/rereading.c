@@ -20,6 +20,7 @@
 #include "planner/expressions.h"
 #include "planner/harmless.h"
 #include "planner/path_tree.h"
+#include "planner/planning.h"
 #include "planner/rereading.h"
 
 /* An index scan stays if it costs less than this share of a sequential scan. */
@@ -149,6 +150,21 @@ largest_table(Path *path, double *pages)
 	return largest;
 }
 
+/* A Gather runs the subqueries that its input uses, even if no row would come to them.
+ */
+static bool
+uses_subquery(Path *path)
+{
+	ListCell *cell;
+
+	foreach(cell, bloom_inputs(path))
+	{
+		if (uses_subquery(lfirst(cell)))
+			return true;
+	}
+	return pull_paramids((Expr *) bloom_expressions_at(path)) != NULL;
+}
+
 /* How many workers to plan for a result of bloom_reread(), by the server's settings. */
 int
 bloom_workers_for(PlannerInfo *root, Path *serial)
@@ -159,6 +175,8 @@ bloom_workers_for(PlannerInfo *root, Path *serial)
 	/* Our scans are so fast that workers need more rows than usual to earn their start.
 	 */
 	if (!root->glob->parallelModeOK || serial->total_cost < 10 * parallel_setup_cost)
+		return 0;
+	if (uses_subquery(serial) && !bloom_planning->is_without_not_in)
 		return 0;
 	return compute_parallel_worker(table, pages, -1, max_parallel_workers_per_gather);
 }

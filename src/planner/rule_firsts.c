@@ -132,7 +132,7 @@ add_surplus(Counting *counting, Aggref *call)
 	distinct->aggno = distinct->aggtransno = 1;
 	add_column_to_pathtarget(target, difference((Expr *) all, (Expr *) distinct), 0);
 	rows = bloom_prune(&input, &request);
-	bloom_allow_copies(rows);
+	bloom_share_subqueries(rows);
 	rows = &create_agg_path(root, counting->plain->path.parent, rows, target, AGG_PLAIN,
 							AGGSPLIT_SIMPLE, NIL, NIL, &(AggClauseCosts){0}, 1)
 				->path;

@@ -3,8 +3,8 @@
  *	  The match rule: the keys of a join's small side prune its large side.
  *
  * Where it can, the rule adds a second join that is made for the rows that are left,
- *and a BloomChoice between the two.  Elsewhere it prunes an input of the server's join.
- * EXCEPT and INTERSECT are treated in the second way.
+ * and a BloomChoice between the two.  Elsewhere it prunes an input of the server's own
+ * join.  EXCEPT and INTERSECT are treated in that second way.
  */
 #include "postgres.h"
 
@@ -69,6 +69,7 @@ weigh(const BloomKeyed *small, const BloomKeyed *large, Match *match)
 	match->has_source =
 		bloom_may_add_filter(&small->site) && bloom_path_is_harmless(small->path) &&
 		bloom_find_source(small, true, &match->source) &&
+		bloom_path_is_harmless(match->source.reading) &&
 		(bloom_always() ||
 		 (match->source.reading->rows <= MAX_SMALL_SHARE * match->large_rows &&
 		  match->source.reading->total_cost <= large->path->total_cost));
@@ -199,7 +200,7 @@ prune_in_place(const Match *match, Consumer consumer, Path **small, Path **large
 	if (!match->has_source)
 	{
 		request.host = NULL;
-		request.stays_near = !consumer.always_reads_small_side;
+		request.needs_a_row_first = !consumer.always_reads_small_side;
 	}
 	*large = bloom_prune(match->large, &request);
 	*small = match->small->path;
@@ -235,8 +236,7 @@ join_in_place(const BloomJoin *join, int large)
 	Path *sides[2];
 
 	/* A merge join gains only where it sorts the large side. */
-	if (!is_hashed && (large_is_outer ? ((MergePath *) path)->outersortkeys
-									  : ((MergePath *) path)->innersortkeys) == NIL)
+	if (!is_hashed && !bloom_join_reads_first(join->plain, large_is_outer))
 		return NULL;
 	if (!weigh(small, &join->sides[large], &match) ||
 		!prune_in_place(&match, consumer, &sides[!large], &sides[large]))
@@ -279,6 +279,11 @@ match_set_operation(const BloomSite *site, Path *path, const SetOpPath *operatio
 				exprCollation(list_nth(operation->path.pathtarget->exprs, column)));
 		}
 	}
+
+	/* A sorted operation stops at the first key past the other side's last. */
+	if (sides[1].site.need != BLOOM_NEED_ALL && !IsA(sides[1].path, SortPath) &&
+		!bloom_path_is_harmless(sides[1].path))
+		return NULL;
 
 	if (sides[0].fields == NIL || !equal(sides[0].hashers, sides[1].hashers) ||
 		!weigh(&sides[0], &sides[1], &match) ||

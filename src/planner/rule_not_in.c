@@ -17,13 +17,14 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_class.h"
+#include "access/relation.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_relation.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "planner/harmless.h"
 #include "planner/rules.h"
@@ -96,16 +97,36 @@ has_not_in(Node *node, void *unused)
 	return has_not_in((Node *) ((Query *) node)->cteList, NULL);
 }
 
-static bool may_do_harm(Node *node, void *unused);
+static bool part_may_do_harm(Node *node, void *unused);
 
-/* Whether the query may do harm in finding its rows, whatever it then computes. */
+/* The planner will put an expression, which we have not seen, in such a column's place.
+ */
 static bool
-source_may_do_harm(Query *query)
+has_virtual_column(Oid relid)
 {
+	Relation table = relation_open(relid, NoLock);
+	bool has_one = false;
+
+	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
+	{
+		char kind = TupleDescAttr(RelationGetDescr(table), i)->attgenerated;
+
+		has_one |= kind != '\0' && kind != ATTRIBUTE_GENERATED_STORED;
+	}
+	relation_close(table, NoLock);
+	return has_one;
+}
+
+/* Whether the query may do harm in finding its rows, or in any of its subqueries. */
+static bool
+search_may_do_harm(Query *query)
+{
+	Node *outputs = (Node *) list_make5(
+		query->targetList, query->returningList, query->onConflict,
+		query->withCheckOptions, list_make2(query->limitCount, query->limitOffset));
 	ListCell *cell;
 
-	/* A join would recheck a row that others have changed in another way than NOT IN.
-	 */
+	/* If others change a row, a join rechecks it in another way than NOT IN does. */
 	if (query->rowMarks != NIL || query->hasRecursive ||
 		(query->commandType != CMD_SELECT && query->commandType != CMD_INSERT))
 		return true;
@@ -113,22 +134,22 @@ source_may_do_harm(Query *query)
 	foreach(cell, query->rtable)
 	{
 		RangeTblEntry *entry = lfirst(cell);
-		bool is_inserted = query->commandType == CMD_INSERT && entry->subquery;
+		bool gives_rows_to_insert = query->commandType == CMD_INSERT && entry->subquery;
 
-		if (entry->rtekind == RTE_FUNCTION || entry->rtekind == RTE_TABLEFUNC ||
-			entry->tablesample ||
-			may_do_harm((Node *) list_make2(entry->securityQuals, entry->values_lists),
-						NULL) ||
-			(is_inserted ? source_may_do_harm(entry->subquery)
-						 : may_do_harm((Node *) entry->subquery, NULL)))
+		if ((entry->rtekind == RTE_RELATION && has_virtual_column(entry->relid)) ||
+			(gives_rows_to_insert
+				 ? search_may_do_harm(entry->subquery)
+				 : range_table_entry_walker(entry, part_may_do_harm, NULL, 0)))
 			return true;
 	}
-	return may_do_harm(
-		(Node *) list_make3(query->jointree, query->havingQual, query->cteList), NULL);
+	return part_may_do_harm(
+			   (Node *) list_make3(query->jointree, query->havingQual, query->cteList),
+			   NULL) ||
+		   (checkExprHasSubLink(outputs) && part_may_do_harm(outputs, NULL));
 }
 
 static bool
-may_do_harm(Node *node, void *unused)
+part_may_do_harm(Node *node, void *unused)
 {
 	Query *query = (Query *) node;
 
@@ -139,8 +160,8 @@ may_do_harm(Node *node, void *unused)
 	if (IsA(node, Query))
 		return query->commandType != CMD_SELECT || query->limitCount ||
 			   query->limitOffset || query->hasDistinctOn || query->hasWindowFuncs ||
-			   source_may_do_harm(query) ||
-			   may_do_harm((Node *) query->targetList, NULL);
+			   search_may_do_harm(query) ||
+			   part_may_do_harm((Node *) query->targetList, NULL);
 
 	/* A subquery that stands for one value fails if it has two rows. */
 	if (IsA(node, SubLink)
@@ -149,7 +170,7 @@ may_do_harm(Node *node, void *unused)
 			: !IsA(node, FromExpr) && !IsA(node, JoinExpr) &&
 				  !IsA(node, CommonTableExpr) && !bloom_is_harmless_step(node))
 		return true;
-	return expression_tree_walker(node, may_do_harm, NULL);
+	return expression_tree_walker(node, part_may_do_harm, NULL);
 }
 
 static Node *
@@ -175,7 +196,6 @@ no_row_has(SubLink *link, Expr *condition)
 	condition = copyObject(condition);
 	IncrementVarSublevelsUp((Node *) condition, 1, 0);
 	IncrementVarSublevelsUp((Node *) rows, 1, 1);
-	rows->distinctClause = rows->sortClause = NIL;
 
 	query->commandType = CMD_SELECT;
 	query->rtable =
@@ -267,7 +287,7 @@ bloom_rule_not_in(Query *statement)
 {
 	Query *copy;
 
-	if (!has_not_in((Node *) statement, NULL) || source_may_do_harm(statement))
+	if (!has_not_in((Node *) statement, NULL) || search_may_do_harm(statement))
 		return NULL;
 	copy = copyObject(statement);
 	(void) rewrite((Node *) copy, NULL);

@@ -2,8 +2,8 @@
  * rule_repeats.c
  *	  The repeats rule: only the rows whose key repeats go on.
  *
- * It applies where a key that occurs once cannot be in the result: below a condition on
- *a count or a rank, and in a join of a table to its other rows.
+ * It applies where a key that occurs once cannot be in the result: below a condition
+ * on a count or a rank, and in a join of a table to its other rows.
  */
 #include "postgres.h"
 
@@ -43,7 +43,10 @@ find_grouping(Path *path, List *conditions)
 static Path *
 repeats_in_groups(const BloomSite *site, Path *path)
 {
-	List *conditions = list_concat(bloom_conditions_at(path), site->conditions);
+	/* A window below another passes on the rows that fail its condition. */
+	bool drops_rows = !IsA(path, WindowAggPath) || ((WindowAggPath *) path)->topwindow;
+	List *conditions =
+		list_concat(drops_rows ? bloom_conditions_at(path) : NIL, site->conditions);
 	Path *grouping = conditions ? find_grouping(path, conditions) : NULL;
 	BloomPruneRequest request;
 	BloomKeyed keyed;

@@ -66,12 +66,8 @@ may_stop_early(BloomSite *site)
 static void
 enter_join(BloomSite *site, const JoinPath *join, bool is_outer)
 {
-	const MergePath *merge = (const MergePath *) join;
-
 	site->order_matters = is_outer && bloom_owes_order(site, &join->path);
-	if (IsA(join, HashPath) ? !is_outer
-							: IsA(join, MergePath) && (is_outer ? merge->outersortkeys
-																: merge->innersortkeys))
+	if (bloom_join_reads_first(join, is_outer))
 		read_first(site);
 	else if (IsA(join, MergePath))
 	{

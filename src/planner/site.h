@@ -19,7 +19,7 @@ typedef struct BloomSite
 {
 	PlannerInfo *root; /* the query that the path belongs to */
 	PlannerInfo *host; /* the one that takes a filter's InitPlan, or NULL if none can */
-	bool host_is_fixed;
+	bool host_is_fixed; /* below a Gather or a BloomChoice, no subquery can be one */
 
 	BloomNeed need;
 	bool streams; /* its rows reach the client as they come */

@@ -150,7 +150,7 @@ build_path(const BloomSource *source, List *settings)
 	CustomPath *build =
 		bloom_path_above(partial ? partial : source->reading, &build_methods);
 
-	bloom_allow_copies(linitial(build->custom_paths));
+	bloom_share_subqueries(linitial(build->custom_paths));
 	build->custom_private = settings;
 	build->path.parent = fetch_upper_rel(root, UPPERREL_FINAL, NULL);
 	build->path.pathtarget = create_empty_pathtarget();
@@ -269,7 +269,7 @@ bloom_choice_path(const BloomSite *site, const BloomPruneRequest *request,
 	Path like = *plain;
 
 	Assert(bloom_is_partial(filtered) == bloom_is_partial(plain));
-	bloom_allow_copies(plain);
+	bloom_share_subqueries(plain);
 	like.rows = Min(plain->rows, filtered->rows);
 	like.total_cost = Min(plain->total_cost, filtered->total_cost);
 	like.startup_cost = Min(filtered->startup_cost, like.total_cost);
