@@ -197,7 +197,7 @@ SELECT agrees($$SELECT a.id FROM (SELECT k, id FROM copy WHERE 1 / (id - 1) < 5 
     JOIN (SELECT * FROM t WHERE v = 'none') b USING (k)$$);
 ROLLBACK AND CHAIN;
 SET LOCAL enable_hashjoin = off;
-SELECT agrees($$SELECT a.id, a.n, b.v FROM (SELECT k, id, row_number() OVER (PARTITION BY k ORDER BY g) AS n FROM t) a
+SELECT agrees($$SELECT a.id, a.n, b.v FROM (SELECT k, id, count(*) OVER (PARTITION BY k) AS n FROM t) a
     FULL JOIN (SELECT * FROM copy WHERE k < 500) b USING (k, id)$$);
 ROLLBACK AND CHAIN;
 CREATE INDEX ON t (id);

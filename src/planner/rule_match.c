@@ -175,6 +175,7 @@ typedef struct Consumer
 {
 	bool nulls_are_equal;
 	bool large_rows_are_costly;
+	bool may_reread_large_side;
 
 	/* Whether it reads all of the small side if the large one has a row, or in any
 	 * case. */
@@ -197,6 +198,7 @@ prune_in_place(const Match *match, Consumer consumer, Path **small, Path **large
 	request = request_for(match, BLOOM_KEEP_PRESENT_AT_LEAST);
 	request.nulls_are_equal = consumer.nulls_are_equal;
 	request.rows_are_costly = consumer.large_rows_are_costly;
+	request.may_reread = consumer.may_reread_large_side && match->has_source;
 	if (!match->has_source)
 	{
 		request.host = NULL;
@@ -287,14 +289,16 @@ match_set_operation(const BloomSite *site, Path *path, const SetOpPath *operatio
 
 	if (sides[0].fields == NIL || !equal(sides[0].hashers, sides[1].hashers) ||
 		!weigh(&sides[0], &sides[1], &match) ||
-		!prune_in_place(&match,
-						(Consumer){
-							.nulls_are_equal = true,
-							.large_rows_are_costly = true,
-							.reads_small_side = sides[0].site.need == BLOOM_NEED_ALL,
-							.always_reads_small_side = true,
-						},
-						&small, &large))
+		!prune_in_place(
+			&match,
+			(Consumer){
+				.nulls_are_equal = true,
+				.large_rows_are_costly = true,
+				.may_reread_large_side = bloom_path_is_harmless(sides[1].path),
+				.reads_small_side = sides[0].site.need == BLOOM_NEED_ALL,
+				.always_reads_small_side = true,
+			},
+			&small, &large))
 		return NULL;
 	return bloom_with_inputs(path, list_make2(small, large));
 }
