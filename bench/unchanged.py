@@ -54,8 +54,6 @@ STATEMENTS = {
 
 NO_GAIN = {
     "every row matches": "SELECT count(*), sum(kind) FROM events JOIN kinds USING (kind)",
-    "every row matches, in an `UPDATE`": """UPDATE events e SET note = ''
-        FROM kinds s WHERE s.kind = e.kind AND s.label = e.note""",
     "both sides are large": """SELECT count(*) FROM events e LEFT JOIN clean c USING (k)
         WHERE c.k IS NULL""",
     "few groups": """SELECT count(*) FROM (

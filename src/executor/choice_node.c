@@ -71,6 +71,8 @@ exec_choice(CustomScanState *node)
 	{
 		if (!state->leader_chose)
 			state->uses_filter = filter_pays(node);
+		if (!state->uses_filter)
+			node->ss.ps.state->es_jit_flags |= setting(node, BLOOM_CHOICE_JIT_FLAGS);
 		state->has_chosen = true;
 		state->chosen = state->uses_filter ? outerPlanState(node) : plain_plan(state);
 	}

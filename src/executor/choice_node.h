@@ -17,6 +17,7 @@ enum
 	BLOOM_CHOICE_PARAM,
 	BLOOM_CHOICE_SAMPLES, /* whether to try the filter on some pages first */
 	BLOOM_CHOICE_UNDER_GATHER,
+	BLOOM_CHOICE_JIT_FLAGS, /* that the plain plan would have had */
 };
 
 #endif

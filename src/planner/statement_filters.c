@@ -13,6 +13,7 @@
 #include <limits.h>
 
 #include "catalog/pg_type.h"
+#include "jit/jit.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -261,6 +262,20 @@ bloom_add_tap(const BloomPruneRequest *request, const BloomKeyed *keyed,
 		keyed->fields);
 }
 
+/* The server sets these from the whole plan's cost, which a filter lowers. */
+static int
+jit_flags_for(Cost cost)
+{
+	if (!jit_enabled || jit_above_cost < 0 || cost <= jit_above_cost)
+		return PGJIT_NONE;
+	return PGJIT_PERFORM | (jit_expressions ? PGJIT_EXPR : 0) |
+		   (jit_tuple_deforming ? PGJIT_DEFORM : 0) |
+		   (jit_optimize_above_cost >= 0 && cost > jit_optimize_above_cost ? PGJIT_OPT3
+																		   : 0) |
+		   (jit_inline_above_cost >= 0 && cost > jit_inline_above_cost ? PGJIT_INLINE
+																	   : 0);
+}
+
 /* A path that runs the filtered one if the request's filter is good, else the plain. */
 Path *
 bloom_choice_path(const BloomSite *site, const BloomPruneRequest *request,
@@ -278,7 +293,8 @@ bloom_choice_path(const BloomSite *site, const BloomPruneRequest *request,
 	like.parallel_safe &= site->under_gather;
 	return bloom_passing_node_path(
 		&like, list_make2(filtered, plain), &bloom_choice_methods,
-		list_make3_int(request->param->paramid, samples && !bloom_always(),
-					   site->under_gather),
+		list_make4_int(
+			request->param->paramid, samples && !bloom_always(), site->under_gather,
+			site->under_gather ? PGJIT_NONE : jit_flags_for(plain->total_cost)),
 		list_make1(request->param));
 }
