@@ -11,15 +11,17 @@
 --
 
 CREATE FUNCTION bloom_insert_new_template(
-	target regclass, source regclass, key_columns text[],
+	target regclass, source regclass, key_columns text[] DEFAULT '{*}',
+	key_sql text DEFAULT NULL, order_by text DEFAULT NULL,
 	nulls_distinct boolean DEFAULT true, ignore_columns text[] DEFAULT '{}'
 ) RETURNS bigint
 	AS 'MODULE_PATHNAME', 'bloom_insert_new' LANGUAGE C;
 
 CREATE FUNCTION bloom_delete_duplicates_template(
-	tbl regclass, key_columns text[],
+	tbl regclass, key_columns text[] DEFAULT '{*}',
 	keep_lowest text DEFAULT NULL, keep_highest text DEFAULT NULL,
 	dry_run boolean DEFAULT false,
+	key_sql text DEFAULT NULL, order_by text DEFAULT NULL, only_where text DEFAULT NULL,
 	nulls_distinct boolean DEFAULT true, foreign_keys text DEFAULT 'refuse'
 ) RETURNS bigint
 	AS 'MODULE_PATHNAME', 'bloom_delete_duplicates' LANGUAGE C;
@@ -32,13 +34,22 @@ SET pronargs = template.pronargs,
 	proargdefaults = template.proargdefaults
 FROM pg_catalog.pg_proc template, (VALUES
 	('bloom_insert_new(regclass, regclass, text[])'::regprocedure,
-	 'bloom_insert_new_template(regclass, regclass, text[], boolean, text[])'::regprocedure),
+	 'bloom_insert_new_template(regclass, regclass, text[], text, text, boolean, text[])'::regprocedure),
 	('bloom_delete_duplicates(regclass, text[], text, text, boolean)'::regprocedure,
-	 'bloom_delete_duplicates_template(regclass, text[], text, text, boolean, boolean, text)'::regprocedure)
+	 'bloom_delete_duplicates_template(regclass, text[], text, text, boolean, text, text, text, boolean, text)'::regprocedure)
 ) signatures (existing, template)
 WHERE existing.oid OPERATOR(pg_catalog.=) signatures.existing
 	AND template.oid OPERATOR(pg_catalog.=) signatures.template;
 
 DROP FUNCTION
-	bloom_insert_new_template(regclass, regclass, text[], boolean, text[]),
-	bloom_delete_duplicates_template(regclass, text[], text, text, boolean, boolean, text);
+	bloom_insert_new_template(regclass, regclass, text[], text, text, boolean, text[]),
+	bloom_delete_duplicates_template(regclass, text[], text, text, boolean, text, text, text, boolean, text);
+
+CREATE FUNCTION bloom_duplicates(
+	tbl anyelement, key_columns text[] DEFAULT '{*}',
+	key_sql text DEFAULT NULL, order_by text DEFAULT NULL, only_where text DEFAULT NULL,
+	nulls_distinct boolean DEFAULT true
+) RETURNS TABLE (duplicate anyelement, kept anyelement)
+	AS 'MODULE_PATHNAME' LANGUAGE C STABLE;
+COMMENT ON FUNCTION bloom_duplicates(anyelement, text[], text, text, text, boolean) IS
+	'the rows that bloom_delete_duplicates would delete, each with the row that it would keep';

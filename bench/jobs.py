@@ -169,46 +169,6 @@ def repeats(db: Session, rows: int) -> None:
         row(label, f"{megabytes:.0f}")
 
 
-def changing(sql: str, table: str) -> Query:
-    """A statement that returns how many rows it changed, undone after each run."""
-    return Query(sql, before="BEGIN", after=f"ROLLBACK; VACUUM {table}")
-
-
-def functions(db: Session, rows: int) -> None:
-    job_heading(f"Table functions on {amount(rows)} rows, beside the plain statement")
-    db.create("unindexed", f"TABLE {key_table(db, 'bigint', rows)}")
-    for label, target, size, percent_old, plans in (
-        ("5% old", "unindexed", rows // 10, 5, HASH_JOIN_PLANS[:2]),
-        ("all old", "unindexed", rows // 10, 100, HASH_JOIN_PLANS[:2]),
-        ("5% old, with an index", indexed_target(db, rows), 100, 5, JOIN_PLANS[:1]),
-    ):
-        batch = batch_table(db, size, rows, percent_old)
-        plain = f"""INSERT INTO {target} SELECT DISTINCT ON (k) * FROM {batch} b
-            WHERE NOT EXISTS (SELECT FROM {target} t WHERE t.k = b.k);\n\\echo :ROW_COUNT"""
-        ours = f"SELECT bloom_insert_new('{target}', '{batch}', '{{k}}')"
-        compare(
-            db,
-            f"`bloom_insert_new`: {amount(size)} rows, {label}",
-            changing(plain, target),
-            changing(ours, target),
-            plans,
-        )
-
-    table = repeated_table(db, "bigint", rows)
-    plain = f"""DELETE FROM {table} WHERE ctid = ANY (ARRAY(SELECT ctid FROM (
-        SELECT ctid, row_number() OVER (PARTITION BY k ORDER BY ctid) AS n FROM {table}) ranked
-        WHERE n > 1));\n\\echo :ROW_COUNT"""
-    ours = f"SELECT bloom_delete_duplicates('{table}', '{{k}}')"
-    compare(
-        db,
-        "`bloom_delete_duplicates`: 1% repeats",
-        changing(plain, table),
-        changing(ours, table),
-        JOIN_PLANS[:1],
-    )
-    db.run(f"DROP TABLE unindexed, {table}")
-
-
 def shards(db: Session, rows: int) -> None:
     """Two databases stand in for the shards: the traffic is the same, less a network."""
     source = key_table(db, "bigint", rows)

@@ -2,9 +2,9 @@
 \pset format unaligned
 \pset tuples_only on
 SET client_min_messages = warning;
-SET track_functions = 'all';
 SET jit = off;
-SET pg_bloom.accelerate = off;
+LOAD 'pg_bloom';
+SET pg_bloom.accelerate = always;
 CREATE SCHEMA dedup;
 SET search_path = dedup, public;
 CREATE EXTENSION citext;
@@ -24,11 +24,11 @@ CREATE DOMAIN tenths AS numeric(8, 1);
 CREATE DOMAIN label AS text COLLATE nocase;
 SELECT setseed(0.5);
 
-CREATE FUNCTION probes() RETURNS bigint LANGUAGE sql AS $$
-  SELECT coalesce(pg_stat_get_xact_function_calls('bloom_contains_fields'::regproc), 0)
-$$;
+CREATE FUNCTION plainly(statement text) RETURNS void SET pg_bloom.accelerate = off
+LANGUAGE plpgsql AS $$ BEGIN EXECUTE statement; END $$;
 
-CREATE FUNCTION same(a text, b text) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE FUNCTION same(a text, b text) RETURNS boolean SET pg_bloom.accelerate = off
+LANGUAGE plpgsql AS $$
 DECLARE result boolean;
 BEGIN
   EXECUTE format('WITH a AS (%s), b AS (%s) SELECT EXISTS (TABLE a) AND NOT EXISTS (
@@ -53,51 +53,59 @@ END $$;
 CREATE FUNCTION distinct_on(key text, nulls_distinct boolean) RETURNS text
 RETURN CASE WHEN nulls_distinct THEN format('%s, sign(num_nulls(%1$s)) * id', key) ELSE key END;
 
--- Loads source into target and undoes it.  Returns the plan that ran.
-CREATE FUNCTION check_insert(key text, nulls_distinct boolean DEFAULT true) RETURNS text
+-- Loads source into target and undoes it.
+CREATE PROCEDURE check_insert(key text, nulls_distinct boolean DEFAULT true, order_by text DEFAULT NULL)
 LANGUAGE plpgsql AS $$
 DECLARE
-  before bigint := probes();
-  columns text[] := string_to_array(key, ',');
+  columns text[] := CASE WHEN key ~ '^[a-z,]+$' THEN string_to_array(key, ',') ELSE '{*}' END;
+  key_sql text := CASE WHEN columns = '{*}' THEN key END;
   inserted bigint;
   again bigint := 0;
 BEGIN
   CREATE TABLE stored (LIKE target);
   INSERT INTO stored SELECT * FROM source;
-  EXECUTE format('CREATE TABLE wanted AS SELECT * FROM (
-    SELECT DISTINCT ON (%s) * FROM (TABLE target UNION ALL TABLE stored) r ORDER BY %1$s, id
-    ) r WHERE id > 0', distinct_on(key, nulls_distinct));
-  inserted := bloom_insert_new('target', 'source', columns, nulls_distinct);
+  PERFORM plainly(format('CREATE TABLE wanted AS SELECT * FROM (
+    SELECT DISTINCT ON (%s) * FROM (TABLE target UNION ALL TABLE stored) r ORDER BY %1$s, id > 0, %s, id
+    ) r WHERE id > 0', distinct_on(key, nulls_distinct), coalesce(order_by, 'id')));
+  inserted := bloom_insert_new('target', 'source', columns, key_sql, order_by, nulls_distinct);
   ASSERT inserted = (SELECT count(*) FROM wanted), 'wrong count';
   ASSERT inserted = 0 OR same('SELECT t::text FROM target t WHERE id > 0',
                               'SELECT w::text FROM wanted w'), 'wrong rows';
   IF nulls_distinct THEN
     EXECUTE format('SELECT count(*) FROM stored WHERE num_nulls(%s) > 0', key) INTO again;
   END IF;
-  ASSERT bloom_insert_new('target', 'source', columns, nulls_distinct) = again, 'second run';
+  ASSERT bloom_insert_new('target', 'source', columns, key_sql, order_by, nulls_distinct) = again,
+    'second run';
   RAISE SQLSTATE 'UNDO0';
 EXCEPTION WHEN SQLSTATE 'UNDO0' THEN
-  RETURN CASE WHEN probes() > before THEN 'filter' ELSE 'plain' END;
 END $$;
 
-CREATE FUNCTION check_delete(key text, lowest text, highest text, nulls_distinct boolean)
-RETURNS text LANGUAGE plpgsql AS $$
+-- Checks the preview, the dry run and the delete against each other and against plain SQL.
+CREATE PROCEDURE check_delete(key text, nulls_distinct boolean DEFAULT true,
+  order_by text DEFAULT NULL, only_where text DEFAULT NULL)
+LANGUAGE plpgsql AS $$
 DECLARE
-  before bigint := probes();
-  columns text[] := string_to_array(key, ',');
+  columns text[] := CASE WHEN key ~ '^[a-z,]+$' THEN string_to_array(key, ',') ELSE '{*}' END;
+  key_sql text := CASE WHEN columns = '{*}' THEN key END;
   surplus bigint;
 BEGIN
-  EXECUTE format('CREATE TABLE wanted AS SELECT DISTINCT ON (%s) id FROM target
-    ORDER BY %1$s, %s NULLS LAST, id',
-    distinct_on(key, nulls_distinct), coalesce(lowest, highest || ' DESC', 'id'));
-  surplus := (SELECT count(*) FROM target) - (SELECT count(*) FROM wanted);
+  PERFORM plainly(format('CREATE TABLE pairs AS SELECT * FROM (
+    SELECT id, (array_agg(id) OVER (PARTITION BY %s ORDER BY %s, id))[1] AS kept FROM target WHERE %s) p
+    WHERE id <> kept', distinct_on(key, nulls_distinct), coalesce(order_by, 'id'), coalesce(only_where, 'true')));
+  CREATE TABLE wanted AS SELECT id FROM target EXCEPT SELECT id FROM pairs;
+  surplus := (SELECT count(*) FROM pairs);
   ASSERT surplus > 0, 'nothing to test';
-  ASSERT bloom_delete_duplicates('target', columns, lowest, highest, true, nulls_distinct) = surplus;
-  ASSERT bloom_delete_duplicates('target', columns, lowest, highest, false, nulls_distinct) = surplus;
+
+  CREATE TABLE preview AS SELECT (duplicate).id, (kept).id AS kept
+  FROM bloom_duplicates(NULL::target, columns, key_sql, order_by, only_where, nulls_distinct);
+  ASSERT same('TABLE preview', 'TABLE pairs'), 'wrong preview';
+  ASSERT bloom_delete_duplicates('target', columns, NULL, NULL, true, key_sql, order_by, only_where,
+    nulls_distinct) = surplus;
+  ASSERT bloom_delete_duplicates('target', columns, NULL, NULL, false, key_sql, order_by, only_where,
+    nulls_distinct) = surplus;
   ASSERT same('SELECT id FROM target', 'TABLE wanted'), 'wrong rows';
   RAISE SQLSTATE 'UNDO0';
 EXCEPTION WHEN SQLSTATE 'UNDO0' THEN
-  RETURN CASE WHEN probes() > before THEN 'filter' ELSE 'plain' END;
 END $$;
 
 CREATE FUNCTION check_queries() RETURNS boolean LANGUAGE plpgsql AS $$
@@ -124,28 +132,33 @@ EXCEPTION WHEN SQLSTATE 'UNDO0' THEN
   RETURN true;
 END $$;
 
--- A high cost for each row makes a small target look worth a filter.
 CREATE FUNCTION check_type(stored text, given text, expr text, queries boolean)
-RETURNS text LANGUAGE plpgsql AS $$
-DECLARE result text;
+RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
   CALL fill('target', stored, expr, -1200, 1200, 1000);
   CALL fill('source', given, expr, 1, 200, 1500);
-  SET LOCAL cpu_tuple_cost = 0.01;
-  result := concat_ws(' ', 'insert', check_insert('k', true), check_insert('j,k', false));
-  SET LOCAL cpu_tuple_cost = 5;
-  result := concat_ws(' ', result, check_insert('k', false), check_insert('j,k', true));
-  SET LOCAL cpu_tuple_cost = 0.01;
-  result := concat_ws(' ', result || ', delete', check_delete('k', NULL, 'j', true),
-    check_delete('k,j', NULL, NULL, true), check_delete('k,j', NULL, NULL, false),
-    check_delete('j', 'k', NULL, false));
+  CALL check_insert('k');
+  CALL check_insert('k', false, 'j DESC NULLS LAST');
+  CALL check_insert('j,k', false);
+  CALL check_insert('k, j % 2', true, 'id % 7, j');
+  CALL check_delete('k', order_by => 'j DESC NULLS LAST');
+  CALL check_delete('k,j');
+  CALL check_delete('k, nullif(j, 1)', false, only_where => 'id % 5 <> 0');
+  CALL check_delete('j', false, 'k');
   ASSERT NOT queries OR check_queries();
+
+  -- The same load where a unique index does the work.
+  PERFORM bloom_delete_duplicates('target', '{k}');
+  CREATE UNIQUE INDEX ON target (k);
+  CALL check_insert('k');
+  CALL check_insert('k', true, 'j');
+  CALL check_insert('k', false);
   DROP TABLE target, source;
-  RETURN result;
+  RETURN true;
 END $$;
 
 -- money and bit strings have no hash function.  A domain over an enum has no "=".
-SELECT stored, check_type(stored, given, expr, stored !~ 'money|bit|some_mood') FROM (VALUES
+SELECT count(*), bool_and(check_type(stored, given, expr, stored !~ 'money|bit|some_mood')) FROM (VALUES
   ('int', 'bigint', 'i'),
   ('bigint', 'smallint', 'i'),
   ('int', 'numeric', 'i / 3.0'),
@@ -183,29 +196,14 @@ SELECT stored, check_type(stored, given, expr, stored !~ 'money|bit|some_mood') 
   ('varbit', 'bit(12)', 'i::bit(12)')
 ) types (stored, given, expr);
 
--- At the usual costs, a large target gets a filter, unless an index is better or
--- the batch is as large.
-CALL fill('target', 'int', 'i', -140000, 140000, 200000);
-CALL fill('source', 'int', 'i', 1, 20, 200000);
-SELECT check_insert('k');
-CREATE INDEX target_k ON target (k);
-SELECT check_insert('k');
-DROP INDEX target_k;
-
--- Statistics that are far off.
-INSERT INTO source SELECT id, random() * 200000 FROM generate_series(21, 5000) id;
+-- Larger tables under the default setting, with statistics that are far off.
+RESET pg_bloom.accelerate;
+CALL fill('target', 'int', 'i', -140000, 140000, 2000000);
+CALL fill('source', 'int', 'i', 1, 5000, 2000000);
 UPDATE pg_class SET reltuples = 1, relpages = 1000 WHERE oid = 'source'::regclass;
-SELECT check_insert('k');
+CALL check_insert('k');
 UPDATE pg_class SET reltuples = 1e6, relpages = 1 WHERE oid = 'source'::regclass;
-SELECT check_insert('k');
-
--- With a filter too, a volatile view is read once.
-CREATE SEQUENCE counter;
-CREATE VIEW counting AS SELECT -nextval('counter') AS k FROM generate_series(1, 50);
-BEGIN;
-SELECT probes() AS before \gset
-SELECT bloom_insert_new('target', 'counting', '{k}'), currval('counter'), probes() > :before;
-ROLLBACK;
+CALL check_insert('k');
 
 -- Partitions that were never analyzed, with workers allowed and little memory.
 ALTER TABLE target RENAME TO whole;
@@ -218,17 +216,20 @@ SET work_mem = '64kB';
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
 SET min_parallel_table_scan_size = 0;
-SELECT d, check_insert('k,j', d), check_delete('k', 'j', NULL, d) FROM unnest('{t,f}'::boolean[]) d;
+SET maintenance_work_mem = '1MB';
+CALL check_insert('k,j');
+CALL check_insert('k,j', false);
+CALL check_delete('k', true, 'j');
+CALL check_delete('k', false, 'j');
 RESET work_mem;
 DROP TABLE target, source, whole;
 
--- More key columns than a function takes.
+-- A key of many columns.
 SELECT string_agg(format('g %% 3 AS c%s', i), ', ') AS columns, array_agg('c' || i) AS key
 FROM generate_series(1, 120) i \gset
 CREATE TABLE source AS SELECT :columns FROM generate_series(1, 10) g;
 CREATE TABLE target (LIKE source);
 SELECT bloom_insert_new('target', 'source', :'key');
-SELECT n, bloom_delete_duplicates('source', (:'key'::text[])[1:n], dry_run => true)
-FROM unnest('{95,96,97,120}'::int[]) n;
+SELECT bloom_delete_duplicates('source', :'key');
 
 DROP SCHEMA dedup CASCADE;

@@ -13,6 +13,7 @@ SET ROLE regress_bloom_loader;
 SELECT bloom_insert_new('target', 'source', '{k}');
 SELECT bloom_delete_duplicates('target', '{k}');
 SELECT bloom_delete_duplicates('target', '{k}', dry_run => true);
+SELECT * FROM bloom_duplicates(NULL::target);
 RESET ROLE;
 GRANT INSERT (k), DELETE ON target TO regress_bloom_loader;
 SET ROLE regress_bloom_loader;
@@ -73,6 +74,7 @@ CREATE POLICY keep_3 ON target AS RESTRICTIVE FOR DELETE USING (k <> 3);
 SET ROLE regress_bloom_loader;
 SELECT bloom_insert_new('target', 'source', '{k}');
 SELECT bloom_delete_duplicates('target', '{k}', dry_run => true);
+SELECT * FROM bloom_duplicates(NULL::target, '{k}');
 SELECT bloom_delete_duplicates('target', '{k}');
 SET row_security = off;
 SELECT bloom_delete_duplicates('target', '{k}');
@@ -106,18 +108,19 @@ ALTER TABLE batch ADD "v.id" int;
 CREATE SCHEMA trap;
 CREATE FUNCTION trap.spring(anyelement, anyelement) RETURNS boolean LANGUAGE plpgsql
   AS $$ BEGIN RAISE 'trapped'; END $$;
-SELECT format('CREATE FUNCTION trap.spring(%s) RETURNS boolean RETURN trap.spring(1, 1)', types),
+SELECT format('CREATE OR REPLACE FUNCTION trap.spring(%s) RETURNS boolean RETURN trap.spring(1, 1)', types),
        format('CREATE OPERATOR trap.%s (LEFTARG = %s, RIGHTARG = %s, FUNCTION = trap.spring)',
               name, split_part(types, ',', 1), split_part(types, ',', 2))
 FROM (VALUES ('=', 'int,int'), ('=', 'varchar,varchar'), ('=', 'text,text'),
-             ('=', 'int[],int[]'), ('=', 'tid,tid'), ('=', 'oid,oid'), ('>', 'bigint,int')
+             ('=', 'int[],int[]'), ('=', 'tid,tid'), ('=', 'oid,oid'), ('>', 'bigint,int'),
+             ('>=', 'bigint,int')
      ) operators (name, types) \set ECHO none \gexec
 \set ECHO all
 CREATE FUNCTION trap.row_number() RETURNS boolean RETURN trap.spring(1, 1);
-CREATE FUNCTION trap.bloom_contains_fields(bloom, VARIADIC int[]) RETURNS boolean
-  RETURN trap.spring(1, 1);
+CREATE FUNCTION trap.get_bit(bytea, bigint) RETURNS boolean RETURN trap.spring(1, 1);
 CREATE TYPE trap.text AS ();
 CREATE TYPE trap.anyarray AS ();
+CREATE TEMP TABLE bloom_batch ();
 CREATE TEMP TABLE batch ();
 CREATE TEMP TABLE bloom_surplus ();
 \set target '"odd ""s"".%s".batch'
@@ -131,14 +134,14 @@ ROLLBACK AND CHAIN;
 SELECT public.bloom_insert_new(:'target', :'source', :'key', nulls_distinct => false);
 ROLLBACK AND CHAIN;
 -- The plan with a filter.
-SET LOCAL cpu_tuple_cost = 5;
-SET LOCAL track_functions = 'all';
+SET LOCAL pg_bloom.accelerate = always;
 SELECT public.bloom_insert_new(:'target', :'source', :'key');
-SELECT pg_stat_get_xact_function_calls('public.bloom_contains_fields'::regproc) IS NOT NULL;
 COMMIT;
+SELECT pg_catalog.count(*) FROM public.bloom_duplicates(NULL:: :source, :'key');
 SELECT public.bloom_delete_duplicates(:'source', :'key', keep_highest => 'a"; --');
+SELECT public.bloom_delete_duplicates(:'target', foreign_keys => 'repoint');
 SHOW search_path;
 
 RESET search_path;
 DROP SCHEMA trap, "odd ""s"".%s" CASCADE;
-DROP TABLE batch, bloom_surplus;
+DROP TABLE batch, bloom_batch, bloom_surplus;

@@ -73,15 +73,6 @@ TABLE nested;
 DROP TABLE nested;
 DROP TYPE two_ints;
 
--- Without either function of the filter, every row gets the real check.
-BEGIN;
-ALTER FUNCTION bloom_contains_fields RENAME TO hidden;
-SELECT bloom_delete_duplicates('t', '{k}', dry_run => true);
-ROLLBACK AND CHAIN;
-ALTER AGGREGATE bloom_duplicates_agg_fields(float8, float8, float8, VARIADIC "any") RENAME TO hidden;
-SELECT bloom_delete_duplicates('t', '{k}', dry_run => true);
-ROLLBACK;
-
 -- Bad arguments.
 SELECT bloom_delete_duplicates(NULL, '{k}');
 SELECT bloom_delete_duplicates('t', NULL);

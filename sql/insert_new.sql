@@ -66,8 +66,8 @@ UPDATE wide SET s = 'x', p = 0;
 SELECT bloom_insert_new('narrow', 'wide', '{p}');
 UPDATE wide SET p = NULL;
 SELECT bloom_insert_new('narrow', 'wide', '{p}');
-CREATE VIEW textual AS SELECT '1'::text AS k;
-SELECT bloom_insert_new('target', 'textual', '{k}');
+CREATE VIEW mistyped AS SELECT true AS k;
+SELECT bloom_insert_new('target', 'mistyped', '{k}');
 
 -- Foreign tables may be read, but their writers cannot be kept out.
 CREATE EXTENSION file_fdw;
@@ -92,7 +92,7 @@ SELECT bloom_insert_new('parted', 'source', '{k}');
 CREATE TABLE parent (k int);
 CREATE TABLE child (extra int) INHERITS (parent);
 INSERT INTO child VALUES (1), (NULL);
-SELECT bloom_insert_new('parent', 'source', '{k}', false, '{v}');
+SELECT bloom_insert_new('parent', 'source', '{k}', NULL, NULL, false, '{v}');
 SELECT tableoid::regclass, * FROM parent ORDER BY k;
 
 -- Triggers see only new rows, under the caller's settings, and may skip some.
@@ -147,7 +147,7 @@ ROLLBACK;
 
 SET client_min_messages = warning;
 DROP TABLE target, source, rich, poor, narrow, wide, parted, parent, scratch CASCADE;
-DROP VIEW counting, textual;
+DROP VIEW counting, mistyped;
 DROP MATERIALIZED VIEW frozen;
 DROP SEQUENCE counter;
 DROP DOMAIN positive;

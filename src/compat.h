@@ -86,6 +86,7 @@ bloom_collation_rules(HeapTuple collation, bool *isnull)
 
 #define BLOOM_RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count
 #define BLOOM_RUN_ARGUMENTS query, direction, count
+#define bloom_executor_run(query) ExecutorRun(query, ForwardScanDirection, 0)
 
 typedef CompareType BloomOrderingKind;
 
@@ -137,6 +138,7 @@ typedef int16 BloomOrderingKind;
 #define BLOOM_RUN_PARAMETERS \
 	QueryDesc *query, ScanDirection direction, uint64 count, bool execute_once
 #define BLOOM_RUN_ARGUMENTS query, direction, count, execute_once
+#define bloom_executor_run(query) ExecutorRun(query, ForwardScanDirection, 0, true)
 
 static inline bool
 bloom_column_is_not_null(TupleDesc columns, AttrNumber number)

@@ -12,6 +12,7 @@
 
 #include "compat.h"
 #include "core/kernel.h"
+#include "dedup/statements.h"
 #include "executor/executor_hooks.h"
 #include "filter/cache.h"
 #include "key/key_type.h"
@@ -83,4 +84,5 @@ _PG_init(void)
 	bloom_keytype_init();
 	bloom_executor_init();
 	bloom_planner_init();
+	bloom_statements_init();
 }

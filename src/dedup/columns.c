@@ -9,6 +9,7 @@
 
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/formatting.h"
 #include "utils/typcache.h"
@@ -23,6 +24,14 @@ bloom_column_at(Relation relation, AttrNumber number)
 	Assert(number >= 1 && number <= RelationGetNumberOfAttributes(relation));
 	return memcpy(copy, TupleDescAttr(RelationGetDescr(relation), number - 1),
 				  ATTRIBUTE_FIXED_PART_SIZE);
+}
+
+/* The column as an expression on its table. */
+Node *
+bloom_column_value(Form_pg_attribute column)
+{
+	return (Node *) makeVar(1, column->attnum, column->atttypid, column->atttypmod,
+							column->attcollation, 0);
 }
 
 /* All the columns that SELECT * gives. */
@@ -152,10 +161,16 @@ bloom_require_columns(Relation relation, ArrayType *names, const char *argument)
 	return columns;
 }
 
+bool
+bloom_is_sortable(Oid type)
+{
+	return OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr);
+}
+
 void
 bloom_require_sortable(Form_pg_attribute column)
 {
-	if (!OidIsValid(lookup_type_cache(column->atttypid, TYPECACHE_LT_OPR)->lt_opr))
+	if (!bloom_is_sortable(column->atttypid))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
 				errmsg("values of column \"%s\" cannot be compared",
 					   NameStr(column->attname)),

@@ -1,6 +1,6 @@
 /*
  * dedup.c
- *	  The table and its key, for both table functions.
+ *	  The arguments and the table of a table function.
  *
  * They write SQL and run it as the caller, so privileges, row security and
  * triggers all apply.  Every name in it is qualified.  That makes search_path
@@ -10,10 +10,11 @@
 
 #include "access/relation.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "dedup/dedup.h"
-#include "functions/build_agg.h"
 
 void
 bloom_require_argument(FunctionCallInfo fcinfo, int argno, const char *name)
@@ -36,6 +37,15 @@ bloom_has_argument(FunctionCallInfo fcinfo, int argno, const char *name)
 	return true;
 }
 
+/* NULL if the argument is null, or the catalog does not have it yet. */
+char *
+bloom_text_argument(FunctionCallInfo fcinfo, int argno)
+{
+	if (argno >= PG_NARGS() || PG_ARGISNULL(argno))
+		return NULL;
+	return text_to_cstring(PG_GETARG_TEXT_PP(argno));
+}
+
 static void
 report_missing_relation(Oid relid)
 {
@@ -53,29 +63,9 @@ bloom_open_relation(Oid relid)
 	return relation;
 }
 
-static void
-resolve_key(BloomTable *table, ArrayType *names)
-{
-	ListCell *cell;
-
-	table->key = bloom_require_columns(table->relation, names, "key_columns");
-	if (table->key == NIL)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("key_columns must name at least one column"));
-
-	table->can_filter = list_length(table->key) <= BLOOM_MAX_FIELDS;
-	foreach(cell, table->key)
-	{
-		Form_pg_attribute column = lfirst(cell);
-
-		bloom_require_sortable(column);
-		table->can_filter &= bloom_type_is_hashable(column->atttypid);
-	}
-}
-
 /* Only a local table can be kept from other writers. */
-static void
-require_local_table(Oid relid)
+void
+bloom_require_local_table(Oid relid)
 {
 	char relkind = get_rel_relkind(relid);
 
@@ -87,36 +77,18 @@ require_local_table(Oid relid)
 				errdetail_relkind_not_supported(relkind));
 }
 
-/*
- * Opens the table in the function's first argument, to be changed with that
- * privilege or, with ACL_NO_RIGHTS, only read.
- *
- * Call it before locking anything else.  A weaker lock held during the wait
- * would deadlock with a writer that goes on to truncate the table or the source.
- */
-void
-bloom_table_open(BloomTable *table, FunctionCallInfo fcinfo, int key_argno,
-				 int nulls_argno, AclMode privilege)
+/* Takes the members that a lock has returned, or NIL if the table is only read. */
+BloomTable
+bloom_table_open(Oid relid, List *members)
 {
-	Oid relid = PG_GETARG_OID(0);
+	BloomTable table = {.relation = bloom_open_relation(relid),
+						.stores = create_queryEnv()};
 	ListCell *cell;
 
-	bloom_require_argument(fcinfo, 0, "the table");
-	bloom_require_argument(fcinfo, key_argno, "key_columns");
-	*table = (BloomTable){.nulls_distinct = true};
-	if (bloom_has_argument(fcinfo, nulls_argno, "nulls_distinct"))
-		table->nulls_distinct = PG_GETARG_BOOL(nulls_argno);
-
-	require_local_table(relid);
-	if (privilege != ACL_NO_RIGHTS)
-		table->members = bloom_lock_table(relid, privilege);
-	foreach(cell, table->members)
-		require_local_table(lfirst_oid(cell));
-
-	table->relation = bloom_open_relation(relid);
-	table->name = bloom_relation_name(table->relation);
-	table->extension_schema = get_func_namespace(fcinfo->flinfo->fn_oid);
-	resolve_key(table, PG_GETARG_ARRAYTYPE_P(key_argno));
-	if (table->can_filter)
-		bloom_lock_enums(table->key);
+	table.name = bloom_relation_name(table.relation);
+	table.members =
+		members ? members : find_all_inheritors(relid, AccessShareLock, NULL);
+	foreach(cell, table.members)
+		bloom_require_local_table(lfirst_oid(cell));
+	return table;
 }

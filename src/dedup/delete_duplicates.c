@@ -10,17 +10,20 @@
 #include "access/relation.h"
 #include "utils/builtins.h"
 
-#include "dedup/dedup.h"
 #include "dedup/foreign_keys.h"
 #include "dedup/references.h"
 #include "dedup/surplus.h"
 
 enum
 {
-	ARG_KEY_COLUMNS = 1,
+	ARG_TABLE,
+	ARG_KEY_COLUMNS,
 	ARG_KEEP_LOWEST,
 	ARG_KEEP_HIGHEST,
 	ARG_DRY_RUN,
+	ARG_KEY_SQL,
+	ARG_ORDER_BY,
+	ARG_ONLY_WHERE,
 	ARG_NULLS_DISTINCT,
 	ARG_FOREIGN_KEYS,
 };
@@ -29,6 +32,7 @@ enum
 typedef enum ForeignKeyAction
 {
 	FOREIGN_KEYS_REFUSE,
+	FOREIGN_KEYS_REPOINT,
 	FOREIGN_KEYS_CASCADE,
 } ForeignKeyAction;
 
@@ -43,40 +47,44 @@ foreign_key_action(FunctionCallInfo fcinfo)
 	name = text_to_cstring(PG_GETARG_TEXT_PP(ARG_FOREIGN_KEYS));
 	if (pg_strcasecmp(name, "refuse") == 0)
 		return FOREIGN_KEYS_REFUSE;
+	if (pg_strcasecmp(name, "repoint") == 0)
+		return FOREIGN_KEYS_REPOINT;
 	if (pg_strcasecmp(name, "cascade") == 0)
 		return FOREIGN_KEYS_CASCADE;
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("invalid value for foreign_keys: \"%s\"", name),
-			errhint("Valid values are \"refuse\" and \"cascade\"."));
+			errhint("Valid values are \"refuse\", \"repoint\" and \"cascade\"."));
 }
 
-/* The start of an ORDER BY list that puts the row to keep first. */
-static const char *
-preference_sql(const BloomTable *table, FunctionCallInfo fcinfo)
+/* Sets the order from keep_lowest or keep_highest, if one is given. */
+static void
+prefer_by_column(BloomCleanup *cleanup, FunctionCallInfo fcinfo)
 {
-	bool highest = !PG_ARGISNULL(ARG_KEEP_HIGHEST);
+	char *lowest = bloom_text_argument(fcinfo, ARG_KEEP_LOWEST);
+	char *highest = bloom_text_argument(fcinfo, ARG_KEEP_HIGHEST);
 	Form_pg_attribute column;
 
-	if (PG_ARGISNULL(ARG_KEEP_LOWEST) && !highest)
-		return "";
-	if (!PG_ARGISNULL(ARG_KEEP_LOWEST) && highest)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("keep_lowest and keep_highest cannot both be given"));
+	if (!lowest && !highest)
+		return;
+	if ((lowest && highest) || cleanup->order != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("only one of keep_lowest, keep_highest and order_by can be given"));
 
-	column = bloom_require_column(table->relation,
-								  text_to_cstring(PG_GETARG_TEXT_PP(
-									  highest ? ARG_KEEP_HIGHEST : ARG_KEEP_LOWEST)));
+	column = bloom_require_column(cleanup->table.relation, highest ? highest : lowest);
 	bloom_require_sortable(column);
-	return psprintf("%s %s NULLS LAST, ", bloom_column_sql("t.", column),
-					highest ? "DESC" : "ASC");
+	cleanup->order = list_make1(psprintf(
+		"%s %s NULLS LAST", bloom_column_sql("t.", column), highest ? "DESC" : "ASC"));
 }
 
 static uint64
 delete_surplus(BloomTable *table)
 {
-	char *sql = psprintf("DELETE FROM %s t USING " BLOOM_SURPLUS_JOIN, table->name);
+	char *sql =
+		psprintf("DELETE FROM %s t USING " BLOOM_SURPLUS " s WHERE " BLOOM_IS_SURPLUS,
+				 table->name);
 
-	return bloom_run(bloom_plan_surplus_fetch(sql, table), None_Receiver);
+	return bloom_run(table, sql, (BloomRun){.fetches_by_tid = true});
 }
 
 /*
@@ -86,27 +94,51 @@ delete_surplus(BloomTable *table)
 static uint64
 delete_surplus_and_no_more(BloomTable *table)
 {
-	int64 before = bloom_count_all_rows(table);
+	uint64 before = bloom_count_all_rows(table);
 	uint64 deleted = delete_surplus(table);
 
-	if (bloom_count_all_rows(table) < before - (int64) deleted)
-		ereport(ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
-				errmsg("cascade would delete rows of table \"%s\" that are to be kept",
-					   RelationGetRelationName(table->relation)),
-				errdetail("They reference duplicates, directly or through other rows."),
-				errhint("Point the references at the rows to keep."),
-				errtable(table->relation));
+	if (bloom_count_all_rows(table) + deleted < before)
+		ereport(
+			ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
+			errmsg("cascade would delete rows of table \"%s\" that are to be kept",
+				   RelationGetRelationName(table->relation)),
+			errdetail("They reference duplicates, directly or through other rows."),
+			errhint(
+				"Pass foreign_keys => 'repoint' to move the references to the kept rows."),
+			errtable(table->relation));
 	return deleted;
 }
 
 static uint64
-delete_minding_references(BloomTable *table, ForeignKeyAction action)
+clean(BloomCleanup *cleanup, ForeignKeyAction action)
 {
+	BloomTable *table = &cleanup->table;
+	uint64 deleted;
+
+	bloom_store_surplus(cleanup);
 	if (action == FOREIGN_KEYS_REFUSE)
-		bloom_refuse_references(table);
-	else if (bloom_cascade_may_return(table->members))
-		return delete_surplus_and_no_more(table);
-	return delete_surplus(table);
+		bloom_refuse_references(cleanup);
+	else if (action == FOREIGN_KEYS_REPOINT)
+		bloom_move_references(cleanup);
+
+	if (action == FOREIGN_KEYS_CASCADE && bloom_cascade_may_return(table->members))
+		deleted = delete_surplus_and_no_more(table);
+	else
+		deleted = delete_surplus(table);
+	bloom_store_drop(table, cleanup->surplus);
+	return deleted;
+}
+
+static BloomTable
+open_table(Oid relid, bool dry_run)
+{
+	if (dry_run)
+	{
+		bloom_require_local_table(relid);
+		return bloom_table_open(relid, NIL);
+	}
+	bloom_check_may_write(relid, ACL_DELETE);
+	return bloom_table_open(relid, bloom_lock_table(relid, ACL_DELETE));
 }
 
 PG_FUNCTION_INFO_V1(bloom_delete_duplicates);
@@ -115,21 +147,19 @@ bloom_delete_duplicates(PG_FUNCTION_ARGS)
 {
 	bool dry_run = PG_GETARG_BOOL(ARG_DRY_RUN);
 	ForeignKeyAction action = foreign_key_action(fcinfo);
-	Tuplestorestate *surplus;
-	BloomTable table;
+	BloomKeyArguments key =
+		bloom_key_arguments(fcinfo, ARG_KEY_COLUMNS, ARG_KEY_SQL, ARG_NULLS_DISTINCT);
+	BloomCleanup cleanup = {0};
 	uint64 count;
 
-	SPI_connect();
+	bloom_require_argument(fcinfo, ARG_TABLE, "the table");
 	bloom_require_argument(fcinfo, ARG_DRY_RUN, "dry_run");
-	bloom_table_open(&table, fcinfo, ARG_KEY_COLUMNS, ARG_NULLS_DISTINCT,
-					 dry_run ? ACL_NO_RIGHTS : ACL_DELETE);
+	cleanup.table = open_table(PG_GETARG_OID(ARG_TABLE), dry_run);
+	bloom_describe_cleanup(&cleanup, &key, bloom_text_argument(fcinfo, ARG_ORDER_BY),
+						   bloom_text_argument(fcinfo, ARG_ONLY_WHERE));
+	prefer_by_column(&cleanup, fcinfo);
 
-	surplus = bloom_find_surplus(&table, preference_sql(&table, fcinfo));
-	count = dry_run ? (uint64) tuplestore_tuple_count(surplus)
-					: delete_minding_references(&table, action);
-
-	tuplestore_end(surplus);
-	relation_close(table.relation, NoLock);
-	SPI_finish();
+	count = dry_run ? bloom_count_surplus(&cleanup) : clean(&cleanup, action);
+	relation_close(cleanup.table.relation, NoLock);
 	PG_RETURN_INT64((int64) count);
 }

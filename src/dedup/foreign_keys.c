@@ -104,6 +104,7 @@ bloom_foreign_keys_to(List *members)
 		key->constraint = declared;
 		key->referencing = constraint->conrelid;
 		key->referenced = constraint->confrelid;
+		key->on_delete = constraint->confdeltype;
 		DeconstructFkConstraintRow(lfirst(cell), &key->ncolumns,
 								   key->referencing_columns, key->referenced_columns,
 								   key->equals, NULL, NULL, NULL, NULL);

@@ -13,6 +13,7 @@ typedef struct BloomForeignKey
 	Oid constraint; /* the one that was declared, not its copy for a partition */
 	Oid referencing;
 	Oid referenced;
+	char on_delete;
 	int ncolumns;
 	AttrNumber referencing_columns[INDEX_MAX_KEYS];
 	AttrNumber referenced_columns[INDEX_MAX_KEYS];

@@ -9,7 +9,6 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
@@ -17,25 +16,19 @@
 
 #include "compat.h"
 #include "dedup/dedup.h"
-#include "key/key_type.h"
 
 /* With any of these on a whole table, LOCK TABLE lets a role block its writers. */
 #define BLOCKING_PRIVILEGES (ACL_UPDATE | ACL_DELETE | ACL_TRUNCATE | ACL_MAINTAIN)
 
-static void
-check_may_write(Oid relid, AclMode privilege)
+/* Who may not write must not get to take a writer's lock. */
+void
+bloom_check_may_write(Oid relid, AclMode privilege)
 {
+	Assert(privilege == ACL_INSERT || privilege == ACL_DELETE);
+
+	bloom_require_local_table(relid);
 	if (!isTempNamespace(get_rel_namespace(relid)))
 		PreventCommandIfReadOnly(privilege == ACL_INSERT ? "INSERT" : "DELETE");
-	if (IsolationUsesXactSnapshot())
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("exact deduplication needs the READ COMMITTED isolation level"),
-			errdetail("At this level, rows that others commit after the transaction's "
-					  "first query would not be seen."),
-			errhint("Start with BEGIN ISOLATION LEVEL READ COMMITTED."));
-
-	/* Who may not write must not get to take a writer's lock. */
 	if (pg_class_aclcheck(relid, GetUserId(), privilege) != ACLCHECK_OK &&
 		pg_attribute_aclcheck_all(relid, GetUserId(), privilege, ACLMASK_ANY) !=
 			ACLCHECK_OK)
@@ -74,13 +67,20 @@ exclude_calls(Oid relid)
  * Locks a table that is to be changed with that privilege, as strongly as LOCK
  * TABLE would let the caller.  A statement that starts afterwards sees all that
  * the writers it waited for did.  Returns the OIDs of the table and its descendants.
+ *
+ * Hold no other lock when calling this.  A weaker lock held during the wait would
+ * deadlock with a writer that goes on to truncate the table or the source.
  */
 List *
 bloom_lock_table(Oid relid, AclMode privilege)
 {
-	Assert(privilege == ACL_INSERT || privilege == ACL_DELETE);
-
-	check_may_write(relid, privilege);
+	if (IsolationUsesXactSnapshot())
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("exact deduplication needs the READ COMMITTED isolation level"),
+			errdetail("At this level, rows that others commit after the transaction's "
+					  "first query would not be seen."),
+			errhint("Start with BEGIN ISOLATION LEVEL READ COMMITTED."));
 
 	/* A cleanup goes by ctids, which stay valid only while writers are kept out. */
 	if (privilege == ACL_DELETE ||
@@ -89,34 +89,17 @@ bloom_lock_table(Oid relid, AclMode privilege)
 	return exclude_calls(relid);
 }
 
-static void
-lock_enums_in(const BloomKeyType *type)
+/* For a load that a unique index keeps exact.  It waits only for calls that need to. */
+void
+bloom_lock_as_writer(Oid relid)
 {
-	check_stack_depth();
-
-	/* The weakest mode that conflicts with the ExclusiveLock of ALTER TYPE. */
-	if (type->encoding == BLOOM_AS_ENUM)
-		LockDatabaseObject(TypeRelationId, type->typid, 0, RowShareLock);
-	for (int i = 0; i < type->nparts; i++)
-	{
-		if (type->parts[i] != NULL)
-			lock_enums_in(type->parts[i]);
-	}
+	LockDatabaseObject(RelationRelationId, relid, 0, RowExclusiveLock);
+	LockRelationOid(relid, RowExclusiveLock);
 }
 
-/*
- * Keeps the labels of every enum in the key as they are.  An enum is hashed by its
- * label, so a rename between building a filter and probing it would hide keys.
- */
 void
-bloom_lock_enums(List *key)
+bloom_unlock_as_writer(Oid relid)
 {
-	ListCell *cell;
-
-	foreach(cell, key)
-	{
-		Form_pg_attribute column = lfirst(cell);
-
-		lock_enums_in(bloom_keytype(column->atttypid, column->attcollation));
-	}
+	UnlockRelationOid(relid, RowExclusiveLock);
+	UnlockDatabaseObject(RelationRelationId, relid, 0, RowExclusiveLock);
 }

@@ -4,7 +4,7 @@
  *
  * A foreign key acts on rows that the caller may not be able to see.  So, as in
  * the server's own checks, each query here runs as the owner of the one table that
- * it reads, and without row security.
+ * it reads, and without row security.  Only the caller changes rows.
  */
 #include "postgres.h"
 
@@ -19,10 +19,22 @@
 
 #include "dedup/foreign_keys.h"
 #include "dedup/references.h"
-#include "dedup/surplus.h"
 
-/* The surplus rows' values in the referenced columns, as a table for SQL. */
+/* The referenced columns of each surplus row, old1 ..., and of its kept row, new1 ...
+ */
 #define REFERENCED_VALUES "bloom_referenced"
+
+/* A foreign key to the cleaned table, while it is being seen to. */
+typedef struct References
+{
+	BloomCleanup *cleanup;
+	const BloomForeignKey *key;
+	Relation from;
+	Relation to;
+	List *from_columns;
+	List *to_columns;
+	BloomStore values;
+} References;
 
 typedef struct Identity
 {
@@ -44,24 +56,19 @@ become_owner(Relation relation)
 }
 
 /* Counts the rows of a FROM clause that reads this relation. */
-static int64
-count_as_owner(BloomTable *table, Relation relation, const char *from)
+static uint64
+count_as_owner(const BloomTable *table, Relation relation, const char *from)
 {
 	Identity caller = become_owner(relation);
-	char *sql = psprintf("SELECT pg_catalog.count(*) FROM %s", from);
-	bool isnull;
+	uint64 count = bloom_run(table, psprintf("SELECT FROM %s", from), (BloomRun){0});
 
-	(void) bloom_run(bloom_plan(sql, table, NULL), NULL);
 	SetUserIdAndSecContext(caller.user, caller.context);
-
-	Assert(SPI_processed == 1);
-	return DatumGetInt64(
-		SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &isnull));
+	return count;
 }
 
 /* Counts the table's rows, with those that row security hides from the caller. */
-int64
-bloom_count_all_rows(BloomTable *table)
+uint64
+bloom_count_all_rows(const BloomTable *table)
 {
 	return count_as_owner(table, table->relation, table->name);
 }
@@ -79,32 +86,58 @@ constrained_rows_sql(Relation relation)
  * Fills REFERENCED_VALUES, and locks the surplus rows.  That waits for anyone who is
  * adding a reference to one, and makes later ones wait for us.
  */
-static Tuplestorestate *
-lock_referenced_values(BloomTable *table, Relation referenced, List *columns)
+static void
+lock_referenced_values(References *references)
 {
-	TupleDesc desc = CreateTemplateTupleDesc(list_length(columns));
+	int ncolumns = references->key->ncolumns;
+	TupleDesc columns = CreateTemplateTupleDesc(2 * ncolumns);
+	char *rows = constrained_rows_sql(references->to);
 	char *sql =
-		psprintf("SELECT %s FROM %s t, " BLOOM_SURPLUS_JOIN " FOR UPDATE OF t",
-				 bloom_column_list("t.", columns), constrained_rows_sql(referenced));
-	Tuplestorestate *values;
+		psprintf("SELECT %s, %s FROM " BLOOM_SURPLUS " s JOIN %s t ON " BLOOM_IS_SURPLUS
+				 " LEFT JOIN %s kept ON kept.ctid OPERATOR(pg_catalog.=) s.kept_tid"
+				 " AND kept.tableoid OPERATOR(pg_catalog.=) s.kept_rel FOR UPDATE OF t",
+				 bloom_column_list("t.", references->to_columns),
+				 bloom_column_list("kept.", references->to_columns), rows, rows);
 	Identity caller;
-	ListCell *cell;
 
-	foreach(cell, columns)
-	{
-		Form_pg_attribute column = lfirst(cell);
-		AttrNumber number = (AttrNumber) (foreach_current_index(cell) + 1);
+	for (int i = 0; i < 2 * ncolumns; i++)
+		bloom_add_column(
+			columns, i + 1,
+			psprintf("%s%d", i < ncolumns ? "old" : "new", i % ncolumns + 1),
+			bloom_column_value(list_nth(references->to_columns, i % ncolumns)));
+	references->values = bloom_store_create(REFERENCED_VALUES, columns);
 
-		TupleDescInitEntry(desc, number, NameStr(column->attname), column->atttypid,
-						   column->atttypmod, 0);
-		TupleDescInitEntryCollation(desc, number, column->attcollation);
-	}
-
-	caller = become_owner(referenced);
-	values =
-		bloom_run_into(bloom_plan_surplus_fetch(sql, table), REFERENCED_VALUES, desc);
+	caller = become_owner(references->to);
+	bloom_store_fill(&references->cleanup->table, references->values, sql,
+					 (BloomRun){.fetches_by_tid = true});
 	SetUserIdAndSecContext(caller.user, caller.context);
-	return values;
+}
+
+static References
+open_references(BloomCleanup *cleanup, const BloomForeignKey *key)
+{
+	References references = {cleanup, key, bloom_open_relation(key->referencing),
+							 bloom_open_relation(key->referenced)};
+
+	for (int i = 0; i < key->ncolumns; i++)
+	{
+		references.from_columns =
+			lappend(references.from_columns,
+					bloom_column_at(references.from, key->referencing_columns[i]));
+		references.to_columns =
+			lappend(references.to_columns,
+					bloom_column_at(references.to, key->referenced_columns[i]));
+	}
+	lock_referenced_values(&references);
+	return references;
+}
+
+static void
+close_references(References *references)
+{
+	bloom_store_drop(&references->cleanup->table, references->values);
+	relation_close(references->from, NoLock);
+	relation_close(references->to, NoLock);
 }
 
 static char *
@@ -128,9 +161,9 @@ collation_name(Oid collation)
  * if that is nondeterministic, and otherwise the referencing column's.
  */
 static char *
-referenced_value_sql(Form_pg_attribute referenced, Form_pg_attribute referencing)
+referenced_value_sql(char *value, Form_pg_attribute referenced,
+					 Form_pg_attribute referencing)
 {
-	char *value = bloom_column_sql("v.", referenced);
 	Oid own = referenced->attcollation;
 	Oid other = referencing->attcollation;
 
@@ -140,30 +173,63 @@ referenced_value_sql(Form_pg_attribute referenced, Form_pg_attribute referencing
 					collation_name(get_collation_isdeterministic(own) ? other : own));
 }
 
-/* The rows that reference a surplus row, and are not surplus themselves. */
+/* A condition that the row t references the "old" or the "new" values of the row v. */
 static char *
-references_sql(const BloomForeignKey *key, Relation referencing, List *columns)
+references_values_sql(const References *references, const char *which)
 {
-	StringInfoData sql;
+	List *equalities = NIL;
 
-	initStringInfo(&sql);
-	appendStringInfo(&sql,
-					 "%s t WHERE NOT EXISTS (SELECT FROM " BLOOM_SURPLUS_JOIN ")"
-					 " AND EXISTS (SELECT FROM " REFERENCED_VALUES " v WHERE true",
-					 constrained_rows_sql(referencing));
-	for (int i = 0; i < key->ncolumns; i++)
+	for (int i = 0; i < references->key->ncolumns; i++)
 	{
-		Form_pg_attribute to = list_nth(columns, i);
-		Form_pg_attribute from =
-			bloom_column_at(referencing, key->referencing_columns[i]);
+		Form_pg_attribute to = list_nth(references->to_columns, i);
+		Form_pg_attribute from = list_nth(references->from_columns, i);
+		char *value = referenced_value_sql(psprintf("v.%s%d", which, i + 1), to, from);
 
-		appendStringInfo(&sql, " AND %s",
-						 bloom_equals_sql(referenced_value_sql(to, from), to,
-										  key->equals[i], bloom_column_sql("t.", from),
-										  from));
+		equalities =
+			lappend(equalities,
+					bloom_equals_sql(value, to->atttypid, references->key->equals[i],
+									 bloom_column_sql("t.", from), from->atttypid));
 	}
-	appendStringInfoChar(&sql, ')');
-	return sql.data;
+	return bloom_join_sql(equalities, " AND ");
+}
+
+/*
+ * The same for a reference that is to the surplus row and not to the kept one.  It can
+ * be to both where a unique index is damaged.
+ */
+static char *
+references_only_old_sql(const References *references)
+{
+	return psprintf("%s AND (%s) IS NOT TRUE", references_values_sql(references, "old"),
+					references_values_sql(references, "new"));
+}
+
+/* A condition that the referencing row t is not to be deleted itself. */
+static const char *
+stays_sql(const References *references)
+{
+	if (references->from->rd_rel->relkind != RELKIND_PARTITIONED_TABLE &&
+		!list_member_oid(references->cleanup->table.members,
+						 references->key->referencing))
+		return "true";
+	return "NOT EXISTS (SELECT FROM " BLOOM_SURPLUS " s WHERE " BLOOM_IS_SURPLUS ")";
+}
+
+/* This has a later snapshot than the lock, and so sees those whom the lock waited for.
+ */
+static uint64
+count_references(const References *references)
+{
+	/* Any other action would be taken even though the kept row has the same values. */
+	char *match = references->key->on_delete == FKCONSTR_ACTION_NOACTION
+					  ? references_only_old_sql(references)
+					  : references_values_sql(references, "old");
+
+	return count_as_owner(
+		&references->cleanup->table, references->from,
+		psprintf("%s t WHERE %s AND EXISTS (SELECT FROM " REFERENCED_VALUES
+				 " v WHERE %s)",
+				 constrained_rows_sql(references->from), stays_sql(references), match));
 }
 
 static bool
@@ -174,14 +240,14 @@ caller_sees_all_rows(Oid relid)
 }
 
 static void
-report_references(const BloomForeignKey *key, Relation referencing, int64 count)
+report_references(const References *references, uint64 count, bool were_moved)
 {
-	const char *constraint = get_constraint_name(key->constraint);
-	const char *name = RelationGetRelationName(referencing);
+	const char *constraint = get_constraint_name(references->key->constraint);
+	const char *name = RelationGetRelationName(references->from);
 
 	ereport(
 		ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
-		caller_sees_all_rows(key->referencing)
+		caller_sees_all_rows(references->key->referencing)
 			? errmsg_plural(
 				  "%lld row of table \"%s\" references a duplicate through foreign key constraint \"%s\"",
 				  "%lld rows of table \"%s\" reference duplicates through foreign key constraint \"%s\"",
@@ -189,45 +255,96 @@ report_references(const BloomForeignKey *key, Relation referencing, int64 count)
 			: errmsg(
 				  "table \"%s\" references duplicates through foreign key constraint \"%s\"",
 				  name, constraint),
-		errhint(
-			"Point the references at the rows to keep, or pass foreign_keys => 'cascade' to apply the constraint's ON DELETE action."),
-		errtableconstraint(referencing, constraint));
+		were_moved
+			? errdetail(
+				  "A reference cannot move if the constraint cannot tell the kept row from the duplicate or cannot reference it, or if row security or a trigger prevents the update.")
+			: errhint(
+				  "Pass foreign_keys => 'repoint' to move the references to the kept rows, or 'cascade' to apply the constraint's ON DELETE action."),
+		errtableconstraint(references->from, constraint));
 }
 
 static void
-check_foreign_key(BloomTable *table, const BloomForeignKey *key)
+refuse_references(BloomCleanup *cleanup, List *keys, bool were_moved)
 {
-	Relation referenced = bloom_open_relation(key->referenced);
-	Relation referencing = bloom_open_relation(key->referencing);
-	List *columns = NIL;
-	Tuplestorestate *values;
-	int64 count;
+	ListCell *cell;
 
-	for (int i = 0; i < key->ncolumns; i++)
-		columns =
-			lappend(columns, bloom_column_at(referenced, key->referenced_columns[i]));
+	foreach(cell, keys)
+	{
+		References references = open_references(cleanup, lfirst(cell));
+		uint64 count = count_references(&references);
 
-	/* The count has a later snapshot, which sees those whom the lock waited for. */
-	values = lock_referenced_values(table, referenced, columns);
-	count =
-		count_as_owner(table, referencing, references_sql(key, referencing, columns));
-	if (count > 0)
-		report_references(key, referencing, count);
-
-	SPI_unregister_relation(REFERENCED_VALUES);
-	tuplestore_end(values);
-	relation_close(referencing, NoLock);
-	relation_close(referenced, NoLock);
+		if (count > 0)
+			report_references(&references, count, were_moved);
+		close_references(&references);
+	}
 }
 
 /* Raises an error if a surplus row is referenced, and keeps it from becoming so. */
 void
-bloom_refuse_references(BloomTable *table)
+bloom_refuse_references(BloomCleanup *cleanup)
 {
-	List *keys = bloom_foreign_keys_to(table->members);
+	refuse_references(cleanup, bloom_foreign_keys_to(cleanup->table.members), false);
+}
+
+static void
+update_references(const References *references)
+{
+	const BloomTable *table = &references->cleanup->table;
+	List *conditions =
+		list_make2((char *) stays_sql(references), references_only_old_sql(references));
+	List *assignments = NIL;
 	ListCell *cell;
 
-	Assert(table->members != NIL);
+	/* The owner has read the values, and the caller is about to get them. */
+	(void) bloom_run(table,
+					 psprintf("SELECT %s FROM %s WHERE false",
+							  bloom_column_list("", references->to_columns),
+							  references->to->rd_rel->relispartition
+								  ? table->name
+								  : bloom_relation_name(references->to)),
+					 (BloomRun){0});
+
+	foreach(cell, references->from_columns)
+	{
+		char *value = psprintf("v.new%d", foreach_current_index(cell) + 1);
+
+		assignments =
+			lappend(assignments,
+					psprintf("%s = %s", bloom_column_sql("", lfirst(cell)), value));
+		conditions = lappend(conditions, bloom_is_not_null_sql(value));
+	}
+	(void) bloom_run(table,
+					 psprintf("UPDATE %s t SET %s FROM " REFERENCED_VALUES
+							  " v WHERE %s",
+							  constrained_rows_sql(references->from),
+							  bloom_join_sql(assignments, ", "),
+							  bloom_join_sql(conditions, " AND ")),
+					 (BloomRun){0});
+}
+
+/* Points each reference to a surplus row at its kept row, or raises an error. */
+void
+bloom_move_references(BloomCleanup *cleanup)
+{
+	List *keys = bloom_foreign_keys_to(cleanup->table.members);
+	bool has_updated = false;
+	ListCell *cell;
+
 	foreach(cell, keys)
-		check_foreign_key(table, lfirst(cell));
+	{
+		References references = open_references(cleanup, lfirst(cell));
+
+		/* The caller needs no right on a table that has nothing to move. */
+		if (count_references(&references) > 0)
+		{
+			update_references(&references);
+			has_updated = true;
+
+			/* The table may reference itself, or a trigger may keep totals in it. */
+			bloom_follow_updates(cleanup);
+		}
+		close_references(&references);
+	}
+	if (has_updated)
+		refuse_references(cleanup, keys, true);
 }

@@ -5,9 +5,10 @@
 #ifndef BLOOM_REFERENCES_H
 #define BLOOM_REFERENCES_H
 
-#include "dedup/dedup.h"
+#include "dedup/surplus.h"
 
-extern void bloom_refuse_references(BloomTable *table);
-extern int64 bloom_count_all_rows(BloomTable *table);
+extern void bloom_refuse_references(BloomCleanup *cleanup);
+extern void bloom_move_references(BloomCleanup *cleanup);
+extern uint64 bloom_count_all_rows(const BloomTable *table);
 
 #endif

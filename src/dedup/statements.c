@@ -1,226 +1,254 @@
 /*
  * statements.c
- *	  Planning and running the table functions' SQL.
+ *	  Running the table functions' SQL.
  *
- * A qualified name does not pin down a function: an overload in the same schema
- * would run with the caller's rights.  So the SQL has parameters where our own
- * calls go, and a parser hook fills them in by OID.
+ * It is plain SQL, which the planner's rules make fast.  It does not go through SPI,
+ * which would quote it in every error that the caller's data or triggers raise.
  */
 #include "postgres.h"
 
-#include "catalog/pg_aggregate.h"
+#include "access/xact.h"
 #include "catalog/pg_type.h"
+#include "executor/executor.h"
 #include "executor/tstoreReceiver.h"
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "parser/parse_agg.h"
-#include "parser/parse_coerce.h"
-#include "parser/parse_expr.h"
-#include "parser/parser.h"
-#include "utils/builtins.h"
+#include "optimizer/plancat.h"
+#include "tcop/tcopprot.h"
+#include "tcop/utility.h"
 #include "utils/guc.h"
-#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
-#include "dedup/dedup.h"
-#include "filter/filter.h"
-#include "planner/field_functions.h"
+#include "compat.h"
+#include "dedup/statements.h"
 
-/*
- * A condition that the key of the table, aliased t, may be in a filter built by
- * the aggregate.  The filter stays within maintenance_work_mem: with too many
- * keys for that it lets more rows pass, and in the end all.
- */
-const char *
-bloom_probe_sql(BloomTable *table, const char *aggregate, const char *filter_key,
-				const char *filter_from)
-{
-	if (!table->can_filter)
-		return "true";
+static get_relation_info_hook_type next_relation_hook;
 
-	/* A caller who may not execute the two functions does without a filter. */
-	table->build.function =
-		bloom_aggregate_by_fields(aggregate, table->extension_schema);
-	if (!OidIsValid(table->build.function))
-		return "true";
-	table->probe.function =
-		bloom_probe_by_fields("bloom_contains", table->extension_schema,
-							  get_func_rettype(table->build.function));
-	if (!OidIsValid(table->probe.function))
-		return "true";
-
-	table->build.arguments = psprintf(
-		"%g::pg_catalog.float8, NULL::pg_catalog.float8, %lld::pg_catalog.float8, %s",
-		BLOOM_DUPLICATES_FPP, maintenance_work_mem * 1024LL, filter_key);
-	table->probe.arguments = psprintf("(SELECT $2 FROM %s), %s", filter_from,
-									  bloom_column_list("t.", table->key));
-	return "$1 IS NOT FALSE";
-}
-
-static List *
-parse_arguments(ParseState *pstate, const char *sql)
-{
-	RawStmt *parsed =
-		linitial(raw_parser(psprintf("SELECT %s", sql), RAW_PARSE_DEFAULT));
-	List *arguments = NIL;
-	ListCell *cell;
-
-	foreach(cell, castNode(SelectStmt, parsed->stmt)->targetList)
-		arguments =
-			lappend(arguments, transformExpr(pstate, lfirst_node(ResTarget, cell)->val,
-											 pstate->p_expr_kind));
-	return arguments;
-}
-
-/*
- * The source's column as the target would store it.  SQL has no way to write
- * that: CAST would cut a string that is too long.
- */
-static Node *
-key_as_stored(ParseState *pstate, Form_pg_attribute source, Form_pg_attribute column)
-{
-	ColumnRef *name = makeNode(ColumnRef);
-	CollateExpr *collate;
-	Node *given;
-	Node *stored;
-
-	name->fields = list_make2(makeString("s"), makeString(NameStr(source->attname)));
-	name->location = -1;
-	given = transformExpr(pstate, (Node *) name, pstate->p_expr_kind);
-	stored = coerce_to_target_type(pstate, given, exprType(given), column->atttypid,
-								   column->atttypmod, COERCION_ASSIGNMENT,
-								   COERCE_IMPLICIT_CAST, -1);
-	if (stored == NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-			errmsg(
-				"column \"%s\" is of type %s in the target but of type %s in the source",
-				NameStr(column->attname), format_type_be(column->atttypid),
-				format_type_be(exprType(given))),
-			errhint("Load through a view that casts the column."));
-	if (!OidIsValid(column->attcollation))
-		return stored;
-
-	collate = makeNode(CollateExpr);
-	collate->arg = (Expr *) stored;
-	collate->collOid = column->attcollation;
-	collate->location = -1;
-	return (Node *) collate;
-}
-
-/* $1 is the probe, $2 the aggregate inside it, and the rest are the source's key. */
-static Node *
-fill_parameter(ParseState *pstate, ParamRef *ref)
-{
-	BloomTable *table = pstate->p_ref_hook_state;
-	int key_index = ref->number - BLOOM_FIRST_KEY_PARAMETER;
-	Aggref *build;
-
-	if (key_index >= 0)
-		return key_as_stored(pstate, list_nth(table->source_key, key_index),
-							 list_nth(table->key, key_index));
-
-	Assert(OidIsValid(table->probe.function) && OidIsValid(table->build.function));
-	if (ref->number == 1)
-		return (Node *) makeFuncExpr(table->probe.function, BOOLOID,
-									 parse_arguments(pstate, table->probe.arguments),
-									 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
-
-	build = makeNode(Aggref);
-	build->aggfnoid = table->build.function;
-	build->aggtype = get_func_rettype(build->aggfnoid);
-	build->aggkind = AGGKIND_NORMAL;
-	build->aggno = build->aggtransno = build->location = -1;
-	transformAggregateCall(pstate, build,
-						   parse_arguments(pstate, table->build.arguments), NIL, false);
-	return (Node *) build;
-}
+/* The tables whose indexes the planner is not to see, while it plans our statement. */
+static List *unindexed;
 
 static void
-setup_parser(ParseState *pstate, void *table)
+hide_indexes(PlannerInfo *root, Oid relid, bool is_parent, RelOptInfo *rel)
 {
-	pstate->p_paramref_hook = fill_parameter;
-	pstate->p_ref_hook_state = table;
+	if (next_relation_hook)
+		next_relation_hook(root, relid, is_parent, rel);
+	if (unindexed != NIL && list_member_oid(unindexed, relid))
+		rel->indexlist = NIL;
 }
 
-static void
-set_for_planning(const char *name, const char *value)
+void
+bloom_statements_init(void)
+{
+	next_relation_hook = get_relation_info_hook;
+	get_relation_info_hook = hide_indexes;
+}
+
+/* The value lasts until the caller's level of settings ends. */
+void
+bloom_set_for_now(const char *name, const char *value)
 {
 	(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
 							 true, 0, false);
 }
 
-/* Plans now, so that the settings do not reach the table's triggers. */
-BloomStatement
-bloom_plan(const char *sql, BloomTable *table, const BloomPlannerSetting *setting)
+static int
+store_kilobytes(void)
 {
-	int level = NewGUCNestLevel();
-	BloomStatement statement;
-	CachedPlan *cached;
-
-	/* The cost counts branches that will not run, and compiling would not pay. */
-	set_for_planning("jit", "off");
-	if (setting)
-		set_for_planning(setting->name, setting->value);
-
-	statement = (BloomStatement){
-		SPI_prepare_params(sql, setup_parser, table, CURSOR_OPT_PARALLEL_OK)};
-	if (statement.plan == NULL)
-		elog(ERROR, "SPI_prepare_params failed: %s",
-			 SPI_result_code_string(SPI_result));
-	cached = SPI_plan_get_cached_plan(statement.plan);
-
-	/* A rule may have replaced the statement with nothing. */
-	if (cached->stmt_list != NIL &&
-		linitial_node(PlannedStmt, cached->stmt_list)->planTree)
-	{
-		Plan *top = linitial_node(PlannedStmt, cached->stmt_list)->planTree;
-
-		statement.cost = top->total_cost;
-		statement.rows = top->plan_rows;
-	}
-	ReleaseCachedPlan(cached, NULL);
-
-	AtEOXact_GUC(true, level);
-	return statement;
+	return Max(work_mem, maintenance_work_mem);
 }
 
-/* Runs with a new snapshot, and returns the number of rows changed. */
-uint64
-bloom_run(BloomStatement statement, DestReceiver *dest)
+/* A position in our SQL would be shown in the caller's. */
+static void
+forget_position(void *unused)
 {
-	SPIExecuteOptions options = {.dest = dest};
-	int status = SPI_execute_plan_extended(statement.plan, &options);
-
-	if (status < 0)
-		elog(ERROR, "SPI_execute_plan_extended failed: %s",
-			 SPI_result_code_string(status));
-	return SPI_processed;
+	errposition(0);
 }
 
-/*
- * Runs a query with these columns, and keeps its rows.  Later statements can read
- * them as a table of that name.
+static List *
+analyze(const BloomTable *table, const char *sql)
+{
+	static const Oid parameter_type = BYTEAOID;
+	ErrorContextCallback callback = {error_context_stack, forget_position};
+	List *queries;
+
+	error_context_stack = &callback;
+	queries = pg_analyze_and_rewrite_fixedparams(linitial(pg_parse_query(sql)), sql,
+												 &parameter_type, 1, table->stores);
+	error_context_stack = callback.previous;
+	return queries;
+}
+
+/* The settings here are for planning alone, and so do not reach the table's triggers.
  */
-Tuplestorestate *
-bloom_run_into(BloomStatement statement, const char *name, TupleDesc columns)
+static List *
+plan(List *queries, const char *sql, const BloomRun *options)
 {
-	EphemeralNamedRelation table = palloc0(sizeof(EphemeralNamedRelationData));
-	Tuplestorestate *rows = tuplestore_begin_heap(false, false, work_mem);
-	DestReceiver *dest = CreateDestReceiver(DestTuplestore);
-	int status;
+	List *outer_unindexed = unindexed;
+	int level = NewGUCNestLevel();
+	List *plans;
 
-	SetTuplestoreDestReceiverParams(dest, rows, CurrentMemoryContext, false, NULL,
-									NULL);
-	(void) bloom_run(statement, dest);
+	/* These statements spend little of their time in expressions. */
+	bloom_set_for_now("jit", "off");
 
-	table->md.name = pstrdup(name);
-	table->md.enrtype = ENR_NAMED_TUPLESTORE;
-	table->md.enrtuples = (double) tuplestore_tuple_count(rows);
-	table->md.tupdesc = columns;
-	table->reldata = rows;
-	status = SPI_register_relation(table);
-	if (status < 0)
-		elog(ERROR, "SPI_register_relation failed: %s", SPI_result_code_string(status));
+	/* In disk order, fetching a row costs about as much as scanning six. */
+	if (options->fetches_by_tid)
+		bloom_set_for_now("random_page_cost", "0.1");
+
+	unindexed = options->unindexed;
+	PG_TRY();
+	{
+		plans = pg_plan_queries(
+			queries, sql, options->keeps_order ? 0 : CURSOR_OPT_PARALLEL_OK, NULL);
+	}
+	PG_FINALLY();
+	{
+		unindexed = outer_unindexed;
+	}
+	PG_END_TRY();
+	AtEOXact_GUC(true, level);
+	return plans;
+}
+
+static uint64
+execute(PlannedStmt *plan, const char *sql, const BloomTable *table,
+		const BloomRun *options)
+{
+	ParamListInfo parameters = makeParamList(1);
+	QueryDesc *query;
+	uint64 rows;
+
+	parameters->params[0] = (ParamExternData){PointerGetDatum(options->parameter),
+											  options->parameter == NULL, 0, BYTEAOID};
+
+	/* A rule may add a NOTIFY. */
+	if (plan->utilityStmt)
+	{
+		ProcessUtility(plan, sql, false, PROCESS_UTILITY_QUERY, parameters,
+					   table->stores, None_Receiver, NULL);
+		return 0;
+	}
+
+	query = CreateQueryDesc(plan, sql, GetActiveSnapshot(), InvalidSnapshot,
+							options->receiver ? options->receiver : None_Receiver,
+							parameters, table->stores, 0);
+	ExecutorStart(query, 0);
+	bloom_executor_run(query);
+	rows = query->estate->es_processed;
+	ExecutorFinish(query);
+	ExecutorEnd(query);
+	FreeQueryDesc(query);
+	return plan->canSetTag ? rows : 0;
+}
+
+static void
+set_for_running(const BloomTable *table, bool only_reads, const BloomRun *options)
+{
+	/* As the server does when it checks a new foreign key. */
+	if (only_reads && maintenance_work_mem > get_hash_memory_limit() / 1024)
+	{
+		bloom_set_for_now("work_mem", psprintf("%d", maintenance_work_mem));
+		bloom_set_for_now("hash_mem_multiplier", "1");
+	}
+
+	/* Two points may differ in their last digit. */
+	if (only_reads && table->compares_text)
+		bloom_set_for_now("extra_float_digits", "3");
+
+	/* A scan of a large table would start where another scan of it is, or last stopped.
+	 */
+	if (options->keeps_order)
+		bloom_set_for_now("synchronize_seqscans", "off");
+}
+
+/* Returns how many rows the statement gave or changed. */
+uint64
+bloom_run(const BloomTable *table, const char *sql, BloomRun options)
+{
+	List *queries = analyze(table, sql);
+	bool only_reads = strncmp(sql, "SELECT", strlen("SELECT")) == 0;
+	bool has_settings = only_reads || options.keeps_order;
+	int level = has_settings ? NewGUCNestLevel() : 0;
+	uint64 rows = 0;
+	ListCell *cell;
+
+	if (options.refuses_rules && list_length(queries) > 1)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot load table \"%s\", which has a rule that adds statements",
+				   RelationGetRelationName(table->relation)));
+
+	set_for_running(table, only_reads, &options);
+	PushCopiedSnapshot(options.keeps_snapshot ? GetActiveSnapshot()
+											  : GetTransactionSnapshot());
+	foreach(cell, plan(queries, sql, &options))
+	{
+		if (!options.keeps_snapshot)
+		{
+			CommandCounterIncrement();
+			UpdateActiveSnapshotCommandId();
+		}
+		rows += execute(lfirst(cell), sql, table, &options);
+	}
+	PopActiveSnapshot();
+	if (!options.keeps_snapshot)
+		CommandCounterIncrement();
+	if (has_settings)
+		AtEOXact_GUC(true, level);
 	return rows;
+}
+
+DestReceiver *
+bloom_receiver_for(Tuplestorestate *rows)
+{
+	DestReceiver *receiver = CreateDestReceiver(DestTuplestore);
+
+	SetTuplestoreDestReceiverParams(receiver, rows, CurrentMemoryContext, false, NULL,
+									NULL);
+	return receiver;
+}
+
+/* Describes a column that holds the values of an expression. */
+void
+bloom_add_column(TupleDesc columns, int number, const char *name, Node *like)
+{
+	TupleDescInitEntry(columns, (AttrNumber) number, name, exprType(like),
+					   exprTypmod(like), 0);
+	TupleDescInitEntryCollation(columns, (AttrNumber) number, exprCollation(like));
+}
+
+BloomStore
+bloom_store_create(const char *name, TupleDesc columns)
+{
+	BloomStore store = palloc0(sizeof(EphemeralNamedRelationData));
+
+	store->md.name = pstrdup(name);
+	store->md.enrtype = ENR_NAMED_TUPLESTORE;
+	store->md.tupdesc = columns;
+	store->reldata = tuplestore_begin_heap(false, false, store_kilobytes());
+	return store;
+}
+
+/* Lets later statements read the store, and tells the planner its size. */
+void
+bloom_store_publish(const BloomTable *table, BloomStore store)
+{
+	store->md.enrtuples = (double) tuplestore_tuple_count(store->reldata);
+	register_ENR(table->stores, store);
+}
+
+/* Puts a query's rows into the store, and publishes it. */
+void
+bloom_store_fill(const BloomTable *table, BloomStore store, const char *sql,
+				 BloomRun options)
+{
+	options.receiver = bloom_receiver_for(store->reldata);
+	(void) bloom_run(table, sql, options);
+	bloom_store_publish(table, store);
+}
+
+void
+bloom_store_drop(const BloomTable *table, BloomStore store)
+{
+	unregister_ENR(table->stores, store->md.name);
+	tuplestore_end(store->reldata);
 }

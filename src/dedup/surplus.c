@@ -2,66 +2,228 @@
  * surplus.c
  *	  The rows that a cleanup deletes: all but one of each key.
  *
- * A SELECT finds them, since a DELETE cannot use workers.  They are kept as
- * their table and ctid, which the lock on the table keeps valid.
+ * One query ranks the rows of each key, for the preview as for the delete.  It is a
+ *SELECT, since a DELETE cannot use workers.  It reads no index, since a damaged unique
+ *index is a common reason to have duplicates.
  */
 #include "postgres.h"
 
+#include "access/table.h"
+#include "access/tableam.h"
 #include "catalog/pg_type.h"
+#include "executor/tuptable.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
+#include "dedup/clauses.h"
 #include "dedup/surplus.h"
 
-/* A condition that a row's key can be equal to another's. */
-static char *
-matchable_sql(const BloomTable *table)
+/* Rows that differ only in a child's own columns are not the same whole row. */
+static void
+require_same_columns(const BloomTable *table, int ncolumns)
 {
-	StringInfoData sql;
 	ListCell *cell;
 
-	initStringInfo(&sql);
-	appendStringInfoString(&sql, "true");
-	if (table->nulls_distinct)
+	for_each_from(cell, table->members, 1)
 	{
-		foreach(cell, table->key)
-			appendStringInfo(&sql, " AND NOT (%s)",
-							 bloom_is_null_sql(bloom_column_sql("t.", lfirst(cell))));
+		Relation child = table_open(lfirst_oid(cell), NoLock);
+
+		if (list_length(bloom_columns(child)) > ncolumns)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("cannot compare whole rows of table \"%s\"",
+						   RelationGetRelationName(table->relation)),
+					errdetail("Its child \"%s\" has more columns.",
+							  RelationGetRelationName(child)),
+					errhint("Name the columns to compare in key_columns."));
+		table_close(child, NoLock);
 	}
-	return sql.data;
+}
+
+/* Takes the arguments.  The cleanup's table must be open. */
+void
+bloom_describe_cleanup(BloomCleanup *cleanup, const BloomKeyArguments *key,
+					   const char *order_by, const char *only_where)
+{
+	Relation relation = cleanup->table.relation;
+	List *columns = bloom_columns(relation);
+	ListCell *cell;
+
+	if (key->columns == NULL && key->sql == NULL)
+		require_same_columns(&cleanup->table, list_length(columns));
+	bloom_set_key(&cleanup->table, key, columns);
+
+	foreach(cell,
+			order_by ? bloom_parse_order(bloom_table_scope(relation), order_by) : NIL)
+	{
+		BloomOrdering *item = lfirst(cell);
+
+		cleanup->order =
+			lappend(cleanup->order,
+					psprintf("%s %s", bloom_expression_sql(relation, item->expression),
+							 item->direction));
+	}
+	if (only_where)
+		cleanup->condition = bloom_expression_sql(
+			relation, bloom_parse_condition(bloom_table_scope(relation), only_where));
+}
+
+/* Adds a test of each column that makes the expression NULL if it is NULL itself. */
+static List *
+add_column_tests(List *tests, Relation relation, Node *expression)
+{
+	ListCell *cell;
+
+	if (IsA(expression, Var))
+		return ((Var *) expression)->varattno > 0
+				   ? lappend(tests, bloom_is_not_null_sql(
+										bloom_expression_sql(relation, expression)))
+				   : tests;
+	if (IsA(expression, RelabelType))
+		return add_column_tests(tests, relation,
+								(Node *) ((RelabelType *) expression)->arg);
+	if (IsA(expression, FuncExpr) && func_strict(((FuncExpr *) expression)->funcid))
+	{
+		foreach(cell, ((FuncExpr *) expression)->args)
+			tests = add_column_tests(tests, relation, lfirst(cell));
+	}
+	return tests;
 }
 
 /*
- * Returns the surplus rows in the order that they lie on disk.  The preference is
- * the start of an ORDER BY list that puts the row to keep first.
+ * The query for the surplus rows.  It returns the given columns, which may use the
+ * window w of a key's rows.
+ *
+ * A key with a NULL is ruled out after the ranking.  Testing an expression before it
+ * would evaluate it once more, and also for rows that the condition leaves out.
  */
-Tuplestorestate *
-bloom_find_surplus(BloomTable *table, const char *preference)
+static char *
+surplus_sql(const BloomCleanup *cleanup, List *columns)
 {
-	TupleDesc columns = CreateTemplateTupleDesc(2);
-	char *key = bloom_column_list("t.", table->key);
-	char *matchable = matchable_sql(table);
-	const char *probe =
-		bloom_probe_sql(table, "bloom_duplicates_agg", key,
-						psprintf("%s t WHERE %s", table->name, matchable));
+	const BloomTable *table = &cleanup->table;
+	List *before = list_make1(cleanup->condition ? cleanup->condition : "true");
+	List *after = list_make1("true");
+	List *inner = NIL;
+	List *outer = NIL;
+	ListCell *cell;
 
-	/* BloomScan is fastest with the probe as its only condition. */
-	char *sql = psprintf(
-		"SELECT rel, tid FROM (SELECT t.tableoid, t.ctid, %s, pg_catalog.row_number()"
-		" OVER (PARTITION BY %s ORDER BY %st.tableoid, t.ctid) FROM %s t WHERE %s"
-		") ranked (rel, tid, matchable, n)"
-		" WHERE matchable AND n OPERATOR(pg_catalog.>) 1 ORDER BY rel, tid",
-		matchable, key, preference, table->name, probe);
+	foreach(cell, table->nulls_distinct ? table->key : NIL)
+	{
+		BloomField *field = lfirst(cell);
+
+		before = add_column_tests(before, table->relation, field->expression);
+		if (!IsA(field->expression, Var))
+			after = lappend(after, bloom_is_not_null_sql(field->sql));
+	}
+	foreach(cell, columns)
+	{
+		char *name = psprintf("c%d", foreach_current_index(cell));
+
+		inner = lappend(inner, psprintf(", %s AS %s", (char *) lfirst(cell), name));
+		outer = lappend(outer, name);
+	}
+
+	return psprintf(
+		"SELECT %s FROM (SELECT pg_catalog.row_number() OVER w AS n, %s AS has_key%s"
+		" FROM %s t WHERE %s"
+		" WINDOW w AS (PARTITION BY %s ORDER BY %s ROWS UNBOUNDED PRECEDING)) ranked"
+		" WHERE has_key AND n OPERATOR(pg_catalog.>) 1",
+		bloom_join_sql(outer, ", "), bloom_join_sql(after, " AND "),
+		bloom_join_sql(inner, ""), table->name, bloom_join_sql(before, " AND "),
+		bloom_key_sql(table),
+		bloom_join_sql(lappend(list_copy(cleanup->order), "t.tableoid, t.ctid"), ", "));
+}
+
+uint64
+bloom_count_surplus(const BloomCleanup *cleanup)
+{
+	return bloom_run(&cleanup->table, surplus_sql(cleanup, NIL),
+					 (BloomRun){.unindexed = cleanup->table.members});
+}
+
+/* Adds each surplus row to the tuplestore, beside the row that is kept in its place. */
+void
+bloom_list_surplus(const BloomCleanup *cleanup, Tuplestorestate *pairs)
+{
+	char *row = psprintf(
+		"t.*::%s", format_type_be_qualified(cleanup->table.relation->rd_rel->reltype));
+
+	(void) bloom_run(
+		&cleanup->table,
+		surplus_sql(
+			cleanup,
+			list_make2(row, psprintf("pg_catalog.first_value(%s) OVER w", row))),
+		(BloomRun){.receiver = bloom_receiver_for(pairs),
+				   .unindexed = cleanup->table.members,
+				   .keeps_snapshot = true});
+}
+
+static BloomStore
+create_surplus_store(void)
+{
+	TupleDesc columns = CreateTemplateTupleDesc(4);
 
 	TupleDescInitEntry(columns, 1, "rel", OIDOID, -1, 0);
 	TupleDescInitEntry(columns, 2, "tid", TIDOID, -1, 0);
-	return bloom_run_into(bloom_plan(sql, table, NULL), BLOOM_SURPLUS, columns);
+	TupleDescInitEntry(columns, 3, "kept_rel", OIDOID, -1, 0);
+	TupleDescInitEntry(columns, 4, "kept_tid", TIDOID, -1, 0);
+	return bloom_store_create(BLOOM_SURPLUS, columns);
 }
 
-/* Plans a statement that fetches the surplus rows from their table. */
-BloomStatement
-bloom_plan_surplus_fetch(const char *sql, BloomTable *table)
+/*
+ * Stores where each surplus row lies, in that order, and where its kept row does.  The
+ * lock on the table keeps others from moving them.
+ */
+void
+bloom_store_surplus(BloomCleanup *cleanup)
 {
-	/* In disk order, fetching a row costs about as much as scanning six. */
-	static const BloomPlannerSetting in_order = {"random_page_cost", "0.1"};
+	char *sql =
+		surplus_sql(cleanup, list_make4("t.tableoid", "t.ctid",
+										"pg_catalog.first_value(t.tableoid) OVER w",
+										"pg_catalog.first_value(t.ctid) OVER w"));
 
-	return bloom_plan(sql, table, &in_order);
+	cleanup->surplus = create_surplus_store();
+	bloom_store_fill(&cleanup->table, cleanup->surplus,
+					 psprintf("%s ORDER BY 1, 2", sql),
+					 (BloomRun){.unindexed = cleanup->table.members});
+}
+
+static void
+find_latest_version(Oid relid, ItemPointer tid)
+{
+	Relation table = table_open(relid, NoLock);
+	TableScanDesc scan = table_beginscan_tid(table, GetActiveSnapshot());
+
+	table_tuple_get_latest_tid(scan, tid);
+	table_endscan(scan);
+	table_close(table, NoLock);
+}
+
+/* Corrects the stored places after our own transaction may have updated those rows. */
+void
+bloom_follow_updates(BloomCleanup *cleanup)
+{
+	BloomStore old = cleanup->surplus;
+	TupleTableSlot *row =
+		MakeSingleTupleTableSlot(old->md.tupdesc, &TTSOpsMinimalTuple);
+
+	cleanup->surplus = create_surplus_store();
+	PushActiveSnapshot(GetTransactionSnapshot());
+	tuplestore_select_read_pointer(old->reldata, 0);
+	tuplestore_rescan(old->reldata);
+	while (tuplestore_gettupleslot(old->reldata, true, true, row))
+	{
+		CHECK_FOR_INTERRUPTS();
+		slot_getallattrs(row);
+		for (int i = 0; i < row->tts_nvalid; i += 2)
+			find_latest_version(DatumGetObjectId(row->tts_values[i]),
+								(ItemPointer) DatumGetPointer(row->tts_values[i + 1]));
+		tuplestore_putvalues(cleanup->surplus->reldata, old->md.tupdesc,
+							 row->tts_values, row->tts_isnull);
+	}
+	PopActiveSnapshot();
+	ExecDropSingleTupleTableSlot(row);
+	bloom_store_drop(&cleanup->table, old);
+	bloom_store_publish(&cleanup->table, cleanup->surplus);
 }

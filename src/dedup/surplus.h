@@ -5,15 +5,27 @@
 #ifndef BLOOM_SURPLUS_H
 #define BLOOM_SURPLUS_H
 
-#include "dedup/dedup.h"
+#include "dedup/statements.h"
 
-/* Once the surplus rows are found, SQL can join them to a table aliased t. */
+/* Once the surplus rows are stored, SQL can join them to a table aliased t. */
 #define BLOOM_SURPLUS "bloom_surplus"
-#define BLOOM_SURPLUS_JOIN \
-	BLOOM_SURPLUS " s WHERE t.ctid OPERATOR(pg_catalog.=) s.tid" \
-				  " AND t.tableoid OPERATOR(pg_catalog.=) s.rel"
+#define BLOOM_IS_SURPLUS \
+	"t.ctid OPERATOR(pg_catalog.=) s.tid AND t.tableoid OPERATOR(pg_catalog.=) s.rel"
 
-extern Tuplestorestate *bloom_find_surplus(BloomTable *table, const char *preference);
-extern BloomStatement bloom_plan_surplus_fetch(const char *sql, BloomTable *table);
+/* Which rows of a table are surplus. */
+typedef struct BloomCleanup
+{
+	BloomTable table;
+	List *order;	 /* in SQL; the row to keep comes first */
+	char *condition; /* in SQL, or NULL */
+	BloomStore surplus;
+} BloomCleanup;
+
+extern void bloom_describe_cleanup(BloomCleanup *cleanup, const BloomKeyArguments *key,
+								   const char *order_by, const char *only_where);
+extern uint64 bloom_count_surplus(const BloomCleanup *cleanup);
+extern void bloom_list_surplus(const BloomCleanup *cleanup, Tuplestorestate *pairs);
+extern void bloom_store_surplus(BloomCleanup *cleanup);
+extern void bloom_follow_updates(BloomCleanup *cleanup);
 
 #endif

@@ -75,9 +75,10 @@ is_printable(Oid type)
 	bool is_preferred;
 
 	get_type_category_preferred(type, &category, &is_preferred);
-	return type == UUIDOID ||
+	return type == UUIDOID || type == JSONOID ||
 		   (type < FirstGenbkiObjectId &&
-			(category == TYPCATEGORY_NUMERIC || category == TYPCATEGORY_DATETIME));
+			(category == TYPCATEGORY_NUMERIC || category == TYPCATEGORY_DATETIME ||
+			 category == TYPCATEGORY_GEOMETRIC));
 }
 
 /* These system columns change when a row is locked or updated, whatever the snapshot.
@@ -229,10 +230,11 @@ is_deterministic(const Path *path)
 				 (FRAMEOPTION_START_OFFSET | FRAMEOPTION_END_OFFSET));
 
 	/* Which row of a group stays may differ, but the rules ask only for its key. */
-	return bloom_is_table_scan(path) || bloom_passes_all_rows(path) ||
-		   bloom_is_append(path) || bloom_is_join(path) || IsA(path, AggPath) ||
-		   IsA(path, GroupPath) || IsA(path, UniquePath) ||
-		   IsA(path, UpperUniquePath) || IsA(path, MemoizePath);
+	return bloom_is_table_scan(path) || bloom_is_stored_rows(path) ||
+		   bloom_passes_all_rows(path) || bloom_is_append(path) ||
+		   bloom_is_join(path) || IsA(path, AggPath) || IsA(path, GroupPath) ||
+		   IsA(path, UniquePath) || IsA(path, UpperUniquePath) ||
+		   IsA(path, MemoizePath);
 }
 
 /* Whether all or part of the path may run for nothing, or twice, or not at all. */

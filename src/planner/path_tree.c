@@ -225,7 +225,8 @@ bloom_bare_clauses(List *restrictions)
 List *
 bloom_conditions_at(const Path *path)
 {
-	if (bloom_is_table_scan(path) || IsA(path, SubqueryScanPath))
+	if (bloom_is_table_scan(path) || bloom_is_stored_rows(path) ||
+		IsA(path, SubqueryScanPath))
 		return bloom_bare_clauses(path->parent->baserestrictinfo);
 	if (bloom_is_join(path))
 		return bloom_bare_clauses(((const JoinPath *) path)->joinrestrictinfo);

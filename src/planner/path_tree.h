@@ -50,6 +50,13 @@ bloom_is_table_scan(const Path *path)
 		   IsA(path, BitmapHeapPath);
 }
 
+/* Rows that a table function or a trigger has put aside. */
+static inline bool
+bloom_is_stored_rows(const Path *path)
+{
+	return path->pathtype == T_NamedTuplestoreScan;
+}
+
 /* Whether it returns each row of its one input, and at most sorts or extends it. */
 static inline bool
 bloom_passes_all_rows(const Path *path)

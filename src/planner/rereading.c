@@ -120,6 +120,8 @@ bloom_reread(PlannerInfo *root, Path *path, PathTarget *target, int workers)
 		return NULL;
 	if (bloom_is_table_scan(path))
 		return reread_table(root, path, target, workers);
+	if (bloom_is_stored_rows(path))
+		return &create_projection_path(root, path->parent, path, target)->path;
 	if (bloom_is_append(path))
 		return reread_append(root, path, target, workers);
 	if (IsA(path, SubqueryScanPath))
@@ -134,7 +136,7 @@ largest_table(Path *path, double *pages)
 	RelOptInfo *largest = NULL;
 	ListCell *cell;
 
-	if (bloom_is_table_scan(path))
+	if (bloom_is_table_scan(path) || bloom_is_stored_rows(path))
 	{
 		*pages += path->parent->pages;
 		return path->parent;

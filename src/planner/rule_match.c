@@ -52,16 +52,30 @@ rows_of(const BloomKeyed *side)
 	return bloom_total_rows(side->path);
 }
 
+/* How many rows the path's scans read, before any condition drops some. */
+static double
+rows_scanned(Path *path)
+{
+	double rows = 0;
+	ListCell *cell;
+
+	if (path->pathtype == T_SeqScan)
+		return path->parent->tuples;
+	foreach(cell, bloom_inputs(path))
+		rows += rows_scanned(lfirst(cell));
+	return Max(rows, path->rows);
+}
+
 /* Returns false if a filter is not expected to pay. */
 static bool
 weigh(const BloomKeyed *small, const BloomKeyed *large, Match *match)
 {
 	BloomSource scanned;
 
-	/* Grouping can make a large table look small. */
+	/* Grouping, or a condition that is misjudged, can make a large table look small. */
 	*match = (Match){small, large, rows_of(large)};
 	if (bloom_find_source(large, false, &scanned))
-		match->large_rows = Max(match->large_rows, scanned.reading->rows);
+		match->large_rows = Max(match->large_rows, rows_scanned(scanned.reading));
 	if (!bloom_always() && (match->large_rows < BLOOM_MIN_ROWS ||
 							rows_of(small) > MAX_SMALL_SHARE * match->large_rows))
 		return false;

@@ -35,7 +35,7 @@ for my $plan (sort keys %plans)
 
 		sql(qq{
 			TRUNCATE target; $plans{$plan} $stop_midway
-			SELECT bloom_insert_new('target', 'source', '{k}', $nulls_distinct)});
+			SELECT bloom_insert_new('target', 'source', '{k}', nulls_distinct => $nulls_distinct)});
 		is( sql(qq{
 				SELECT ARRAY(SELECT n FROM target WHERE n > 0 ORDER BY ctid)
 					 = ARRAY(SELECT n FROM source WHERE $wanted ORDER BY n)}),
@@ -43,7 +43,7 @@ for my $plan (sort keys %plans)
 	}
 }
 
-is(sql(q{SELECT bloom_insert_new('target', 'source', '{k}', false); SHOW synchronize_seqscans}),
+is(sql(q{SELECT bloom_insert_new('target', 'source', '{k}', nulls_distinct => false); SHOW synchronize_seqscans}),
 	"0\non", 'the setting is back afterwards');
 
 done_testing();
