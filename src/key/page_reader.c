@@ -21,6 +21,9 @@
 #include "key/page_reader.h"
 #include "key/row_key.h"
 
+#define CACHE_LINE_BYTES 64
+#define PAGES_AFTER_MISS 256
+
 struct BloomPageKey
 {
 	BloomRowKey row;
@@ -28,6 +31,28 @@ struct BloomPageKey
 	List *null_tests;		   /* for those columns, if NULLs are ignored */
 	bool cannot_fail;		   /* to hash, once it is read */
 };
+
+/*
+ * Brings the scan's next page into the processor's cache, if it is in shared buffers.
+ * The server would otherwise wait for memory at each row whose visibility it checks.
+ */
+static void
+prefetch_next_page(BloomPage *page)
+{
+	BlockNumber next = page->scan->rs_cblock + 1;
+	Buffer buffer;
+
+	if (next >= page->scan->rs_nblocks || --page->pages_until_prefetch > 0)
+		return;
+	buffer =
+		PrefetchBuffer(page->scan->rs_base.rs_rd, MAIN_FORKNUM, next).recent_buffer;
+
+	/* Asking for a page that is on disk costs a system call, and reading it fills the
+	 * cache. */
+	page->pages_until_prefetch = BufferIsValid(buffer) ? 0 : PAGES_AFTER_MISS;
+	for (int at = 0; BufferIsValid(buffer) && at < BLCKSZ; at += CACHE_LINE_BYTES)
+		__builtin_prefetch((char *) BufferGetBlock(buffer) + at, 0, 2);
+}
 
 /* Takes all rows of the page.  The scan must have just returned the first. */
 void
@@ -48,6 +73,7 @@ bloom_page_load(BloomPage *page, ScanState *node)
 	/* On an all-visible page, nothing has touched the tuples yet. */
 	for (int i = 0; i < page->nrows; i++)
 		__builtin_prefetch(bloom_page_row(contents, page->rows[i]));
+	prefetch_next_page(page);
 }
 
 /* Tells the statistics of rows that were read here, and not returned by the scan. */

@@ -21,6 +21,8 @@ typedef struct BloomPage
 	ExprContext *econtext;
 	TupleTableSlot *slot;
 	HeapTupleData tuple;
+
+	int pages_until_prefetch;
 } BloomPage;
 
 typedef struct BloomPageKey BloomPageKey;

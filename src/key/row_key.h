@@ -8,14 +8,16 @@
 #include "executor/executor.h"
 
 #include "key/key.h"
+#include "key/text_folding.h"
 
 typedef struct BloomRowKey
 {
 	BloomKey key;
 	BloomKeyForm form;
 	bool ignores_nulls;
-	List *expressions;	   /* of ExprStates */
-	NullableDatum *values; /* theirs, for the row last read */
+	List *expressions;		 /* of ExprStates */
+	BloomFolding **foldings; /* for each, the calls that were taken off it, or NULL */
+	NullableDatum *values;	 /* theirs, for the row last read */
 } BloomRowKey;
 
 extern void bloom_row_key_init(BloomRowKey *key, List *expressions, BloomKeyForm form,
@@ -34,10 +36,13 @@ bloom_row_key_read(BloomRowKey *key, ExprContext *econtext)
 	foreach(cell, key->expressions)
 	{
 		NullableDatum *field = &key->values[foreach_current_index(cell)];
+		const BloomFolding *folding = key->foldings[foreach_current_index(cell)];
 
 		field->value = ExecEvalExpr(lfirst(cell), econtext, &field->isnull);
 		if (field->isnull && key->ignores_nulls)
 			return false;
+		if (folding && !field->isnull)
+			field->value = bloom_fold(folding, field->value);
 	}
 	bloom_key_refresh(&key->key);
 	return true;

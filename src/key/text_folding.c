@@ -1,0 +1,110 @@
+/*
+ * text_folding.c
+ *	  Faster lower() and trim() for a statement's keys.
+ *
+ * They are the most common functions in a key, and a filter evaluates its key once more
+ * than the plain plan does.  The server's versions take apart multibyte characters even
+ * where there are none, which is most of a scan's time.
+ */
+#include "postgres.h"
+
+#include "nodes/primnodes.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/fmgrprotos.h"
+
+#include "compat.h"
+#include "key/text_folding.h"
+
+/* The calls around a value.  Lowering makes no blank and takes none away, so they
+ * commute. */
+struct BloomFolding
+{
+	bool trims;
+	bool lowers;
+	Oid collation;
+};
+
+static Datum
+server_lower(Oid collation, const char *string, int length)
+{
+	return DirectFunctionCall1Coll(
+		lower, collation, PointerGetDatum(cstring_to_text_with_len(string, length)));
+}
+
+/* It does not in Turkish, where I becomes a dotless i. */
+static bool
+lowers_ascii_plainly(Oid collation)
+{
+	char all[128] = {0};
+	char *lowered;
+
+	for (int i = 1; i < 128; i++)
+		all[i - 1] = (char) i;
+	lowered = TextDatumGetCString(server_lower(collation, all, 127));
+	for (int i = 0; i < 127; i++)
+		all[i] = (char) pg_ascii_tolower(all[i]);
+	return strcmp(all, lowered) == 0;
+}
+
+/* Takes the calls of trim() and one of lower() off the expression.  Returns NULL for
+ * none. */
+BloomFolding *
+bloom_take_folding(Node **expression)
+{
+	BloomFolding folding = {0};
+
+	while (IsA(*expression, FuncExpr))
+	{
+		FuncExpr *call = (FuncExpr *) *expression;
+
+		if (call->funcid == F_BTRIM_TEXT)
+			folding.trims = true;
+		else if (call->funcid == F_LOWER_TEXT && !folding.lowers &&
+				 OidIsValid(call->inputcollid) &&
+				 lowers_ascii_plainly(call->inputcollid))
+		{
+			folding.lowers = true;
+			folding.collation = call->inputcollid;
+		}
+		else
+			break;
+		*expression = linitial(call->args);
+	}
+	if (!folding.trims && !folding.lowers)
+		return NULL;
+	return memcpy(palloc(sizeof(folding)), &folding, sizeof(folding));
+}
+
+/* Applies the calls to a text that is not NULL.  The result is in the current context.
+ */
+Datum
+bloom_fold(const BloomFolding *folding, Datum value)
+{
+	const text *given = DatumGetTextPP(value);
+	const char *start = VARDATA_ANY(given);
+	const char *end = start + VARSIZE_ANY_EXHDR(given);
+	unsigned char all_bits = 0;
+	unsigned char *bytes;
+	text *result;
+	int length;
+
+	/* In every encoding that a database can have, this byte is always a blank. */
+	while (folding->trims && start < end && *start == ' ')
+		start++;
+	while (folding->trims && start < end && end[-1] == ' ')
+		end--;
+	length = (int) (end - start);
+	result = cstring_to_text_with_len(start, length);
+	if (!folding->lowers)
+		return PointerGetDatum(result);
+
+	bytes = (unsigned char *) VARDATA(result);
+	for (int i = 0; i < length; i++)
+	{
+		all_bits |= bytes[i];
+		bytes[i] += bytes[i] >= 'A' && bytes[i] <= 'Z' ? 'a' - 'A' : 0;
+	}
+	return IS_HIGHBIT_SET(all_bits) ? server_lower(folding->collation, start, length)
+									: PointerGetDatum(result);
+}
