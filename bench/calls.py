@@ -1,7 +1,5 @@
 """What each call costs beside the bare scan. Lower ratios are better."""
 
-import statistics
-
 from harness import (
     Query,
     Session,
@@ -12,7 +10,6 @@ from harness import (
     ratio,
     require_same,
     row,
-    time_once,
 )
 
 SERIAL = "max_parallel_workers_per_gather = 0"
@@ -319,18 +316,6 @@ def single(db: Session, rows: int) -> None:
         times,
         [Query(loop(v, n, "v := bloom_add(v, i)")) for v, n in zip(variables, times)],
     )
-
-
-def unrelated(db: Session, rows: int) -> None:
-    """The planner's and the executor's hooks see every query once the library is loaded."""
-    table = key_table(db, "bigint", rows)
-    sql = f"SELECT 1 FROM {table} a JOIN {table} b ON a.k < b.k WHERE a.k <> 0 LIMIT 0;" * 5000
-    sessions = [Session(), Session()]
-    sessions[1].run("LOAD 'pg_bloom'")
-    rounds = [[time_once(each, Query(sql)).seconds for each in sessions] for _ in range(9)]
-    before, after = [statistics.median(seconds) / 5000 for seconds in zip(*rounds)]
-    heading("A query that uses no filter", "query", "library not loaded", "loaded")
-    row("planning and starting a join", duration(before), duration(after))
 
 
 def batches(db: Session, rows: int) -> None:

@@ -1,11 +1,11 @@
 """The same SQL with the planner's rules off and on. The speed-up is the first over the second."""
 
-import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 from harness import (
     Query,
@@ -140,15 +140,20 @@ def no_gain(db: Session, rows: int) -> None:
     db.run("DROP TABLE indexed_events, underrated, events, clean")
 
 
+def short_queries(db: Session, rows: int) -> None:
+    heading("Instructions of a short query", "query", "library not loaded", "loaded", "change")
+    subprocess.run([Path(__file__).parent / "instructions"], check=True)
+
+
 def duckdb_seconds(db: Session, table: str, sql: str) -> tuple[float, str]:
     """The median time on two threads with the rows in memory, and the result."""
     with tempfile.TemporaryDirectory() as folder:
         db.run(f"\\copy {table} TO '{folder}/rows.csv' (FORMAT csv, HEADER)")
         script = f"""SET threads = 2; SET temp_directory = '{folder}';
-            CREATE TABLE {table} AS FROM '{folder}/rows.csv';\n.timer on\n{f"{sql};{os.linesep}" * 3}"""
+            CREATE TABLE {table} AS FROM '{folder}/rows.csv';\n.timer on\n"""
         output = subprocess.run(
             ["duckdb", "-bail", "-list", "-noheader"],
-            input=script,
+            input=script + f"{sql};\n" * 3,
             capture_output=True,
             text=True,
             check=True,

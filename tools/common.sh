@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # Shared by the scripts in tools/ and .ci/.
 
+# For programs that are not packaged. Not under root's home, which the servers' user can't read.
+cache=/var/cache/pg_bloom-ci
+((EUID == 0)) || cache=${XDG_CACHE_HOME:-$HOME/.cache}/pg_bloom-ci
+
 die() {
 	echo "error: $*" >&2
 	exit 1
@@ -12,6 +16,15 @@ quietly() {
 	output=$("$@" 2>&1) && return
 	echo "$output" >&2
 	return 1
+}
+
+# conda NAME PACKAGE: installs it in the cache, unless an earlier run finished that.
+conda() {
+	[[ ! -e $cache/$1/.complete ]] || return 0
+	echo "Installing $2" >&2
+	rm -rf "${cache:?}/$1"
+	quietly micromamba create -y -p "$cache/$1" --override-channels -c conda-forge "$2" || return
+	touch "$cache/$1/.complete"
 }
 
 # The major version of PG_CONFIG's installation, or nothing if there is none.

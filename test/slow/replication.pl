@@ -50,6 +50,12 @@ sub intact
 }
 
 $primary->wait_for_catchup($_) for 'standby', sort keys %binary;
+is( $standby->safe_psql(
+		'postgres', q{SELECT (duplicate).name, (kept).name
+		FROM bloom_duplicates(NULL::filters, key_sql => $$replace(name, 'copy of ', '')$$,
+			order_by => 'name', only_where => $$name LIKE '%uuid'$$)}),
+	'uuid|copy of uuid',
+	'a standby previews a cleanup');
 intact('standby', $standby, 'postgres');
 intact($_, $subscriber, $_) for sort keys %binary;
 $_->stop for $subscriber, $standby;
