@@ -119,6 +119,7 @@ open_references(BloomCleanup *cleanup, const BloomForeignKey *key)
 	References references = {cleanup, key, bloom_open_relation(key->referencing),
 							 bloom_open_relation(key->referenced)};
 
+	Assert(key->ncolumns > 0);
 	for (int i = 0; i < key->ncolumns; i++)
 	{
 		references.from_columns =

@@ -76,15 +76,15 @@ plan_both_ways(Query *query, const Call *call, BloomPlanning *plannings)
 	PlannedStmt *plain;
 	PlannedStmt *other;
 
-	bloom_planning = &plannings[0];
-
 	/* A cursor can go back in a scan, and update its current row, but not in a join. */
 	if (bloom_accelerate != BLOOM_ACCELERATE_OFF &&
-		!(call->options & (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL)))
-		joined = bloom_rule_not_in(query);
+		!(call->options & (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL)) &&
+		bloom_has_not_in(query))
+		joined = copyObject(query);
 	plain = run_planner(query, call, &plannings[0]);
-	if (joined == NULL || reads_foreign_table(plain) ||
-		(plain->planTree->total_cost < BLOOM_MIN_COST && !bloom_always()))
+	if (joined == NULL ||
+		(plain->planTree->total_cost < BLOOM_MIN_COST && !bloom_always()) ||
+		reads_foreign_table(plain) || !bloom_rule_not_in(joined))
 		return plain;
 
 	/* A NOT IN that stays for the sake of NULLs costs as much as ever, on paper. */

@@ -23,11 +23,16 @@
 #include "optimizer/optimizer.h"
 #include "parser/parse_relation.h"
 #include "rewrite/rewriteManip.h"
+#include "storage/bufmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "planner/harmless.h"
+#include "planner/planning.h"
 #include "planner/rules.h"
+
+/* The rows of a smaller table fit into any usual work_mem. */
+#define MIN_PAGES 64
 
 static List *
 conjuncts(Node *condition)
@@ -42,6 +47,32 @@ conjuncts(Node *condition)
 	return all;
 }
 
+/* Whether the query's tables may be large.  Asking this is cheaper than copying it. */
+static bool
+may_read_much(const Query *query)
+{
+	bool is_large = false;
+	ListCell *cell;
+
+	foreach(cell, query->rtable)
+	{
+		RangeTblEntry *entry = lfirst(cell);
+		Relation table;
+
+		if (entry->rtekind != RTE_RELATION)
+		{
+			is_large |= entry->subquery == NULL || may_read_much(entry->subquery);
+			continue;
+		}
+		table = relation_open(entry->relid, NoLock);
+		is_large |= table->rd_rel->relhassubclass ||
+					(RELKIND_HAS_STORAGE(table->rd_rel->relkind) &&
+					 RelationGetNumberOfBlocks(table) >= MIN_PAGES);
+		relation_close(table, NoLock);
+	}
+	return is_large;
+}
+
 /* The sublink, if the condition is a NOT IN that could be a hash join. */
 static SubLink *
 as_not_in(Node *condition)
@@ -51,6 +82,7 @@ as_not_in(Node *condition)
 	ListCell *cell;
 
 	if (link == NULL || !IsA(link, SubLink) || link->subLinkType != ANY_SUBLINK ||
+		!(bloom_always() || may_read_much(castNode(Query, link->subselect))) ||
 		contain_vars_of_level(link->subselect, 1) ||
 		checkExprHasSubLink(link->testexpr))
 		return NULL;
@@ -278,18 +310,21 @@ rewrite(Node *node, void *unused)
 	return range_table_walker(query->rtable, rewrite, NULL, QTW_IGNORE_JOINALIASES);
 }
 
+bool
+bloom_has_not_in(Query *statement)
+{
+	return has_not_in((Node *) statement, NULL);
+}
+
 /*
- * A copy of the statement with joins for its NOT INs, or NULL.  A join is tested later
- * than NOT IN would be, so all other conditions must be harmless too.
+ * Puts joins in place of the statement's NOT INs, or returns false.  A join is tested
+ * later than NOT IN would be, so all other conditions must be harmless too.
  */
-Query *
+bool
 bloom_rule_not_in(Query *statement)
 {
-	Query *copy;
-
-	if (!has_not_in((Node *) statement, NULL) || search_may_do_harm(statement))
-		return NULL;
-	copy = copyObject(statement);
-	(void) rewrite((Node *) copy, NULL);
-	return copy;
+	if (search_may_do_harm(statement))
+		return false;
+	(void) rewrite((Node *) statement, NULL);
+	return true;
 }

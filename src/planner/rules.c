@@ -70,6 +70,11 @@ bloom_apply_rules(PlannerInfo *root, RelOptInfo *final)
 	if (root->parent_root && root->parent_root->simple_rel_array)
 		return;
 
+	/* Short queries leave here.  The list starts with its cheapest path. */
+	if (((Path *) linitial(final->pathlist))->total_cost < BLOOM_MIN_COST &&
+		!bloom_always())
+		return;
+
 	set_cheapest(final);
 	best = get_cheapest_fractional_path(
 		final, limit_needed(root->parse) ? 0 : root->tuple_fraction);

@@ -13,7 +13,8 @@ extern Path *bloom_rule_firsts(const BloomSite *site, Path *path);
 extern Path *bloom_rule_match(const BloomSite *site, Path *path);
 extern Path *bloom_rule_match_in_place(const BloomSite *site, Path *path);
 
-extern Query *bloom_rule_not_in(Query *statement);
+extern bool bloom_has_not_in(Query *statement);
+extern bool bloom_rule_not_in(Query *statement);
 
 extern void bloom_apply_rules(PlannerInfo *root, RelOptInfo *final);
 extern Path *bloom_apply_rules_below(const BloomSite *site, Path *path);
