@@ -99,6 +99,44 @@ DELETE FROM to_part WHERE id = 11;
 SELECT bloom_delete_duplicates('parted', '{k}', foreign_keys => 'repoint');
 SELECT (SELECT array_agg(id ORDER BY id) FROM to_whole), (TABLE to_part);
 
+-- A reference does not move to a value that its column would round.
+CREATE TABLE moments (at timestamp PRIMARY KEY, k int);
+INSERT INTO moments VALUES ('2024-01-01 10:00', 1), ('2024-02-02', 1), ('2024-01-01', 2);
+CREATE TABLE days (day date REFERENCES moments);
+INSERT INTO days VALUES ('2024-02-02');
+SELECT bloom_delete_duplicates('moments', '{k}', foreign_keys => 'repoint');
+
+-- The period of a temporal foreign key stays. Those came with version 18.
+DO $$ BEGIN
+  IF current_setting('server_version_num')::int < 180000 THEN RETURN; END IF;
+  EXECUTE 'CREATE TABLE firms (id int4range, valid int4range, k int, PRIMARY KEY (id, valid WITHOUT OVERLAPS));
+    CREATE TABLE deals (id int4range, valid int4range, FOREIGN KEY (id, PERIOD valid) REFERENCES firms)';
+  INSERT INTO firms VALUES ('[1,2)', '[0,100)', 1), ('[2,3)', '[0,100)', 1);
+  INSERT INTO deals VALUES ('[2,3)', '[5,6)');
+  ASSERT bloom_delete_duplicates('firms', '{k}', foreign_keys => 'repoint') = 1;
+  ASSERT (SELECT id = '[1,2)' AND valid = '[5,6)' FROM deals);
+END $$;
+
+-- A duplicate that a trigger spares is not taken by a cascade, nor is a kept row whose loss a trigger hides.
+CREATE TABLE tree (id int PRIMARY KEY, k int, parent int REFERENCES tree ON DELETE CASCADE);
+INSERT INTO tree VALUES (1, 1, NULL), (2, 1, NULL), (3, 2, NULL), (4, 2, 2);
+CREATE FUNCTION spare() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN RETURN CASE WHEN OLD.id <> 4 OR pg_trigger_depth() > 1 THEN OLD END; END $$;
+CREATE TRIGGER spare BEFORE DELETE ON tree FOR EACH ROW EXECUTE FUNCTION spare();
+SELECT bloom_delete_duplicates('tree', '{k}');
+DROP TRIGGER spare ON tree;
+UPDATE tree SET k = 3 WHERE id = 4;
+CREATE TABLE archive () INHERITS (tree);
+CREATE FUNCTION archive() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN INSERT INTO archive VALUES (OLD.id); RETURN NULL; END $$;
+CREATE TRIGGER archive AFTER DELETE ON tree FOR EACH ROW EXECUTE FUNCTION archive();
+SELECT bloom_delete_duplicates('tree', '{k}', foreign_keys => 'cascade');
+
+-- A rule would move the rows before they are deleted.
+CREATE TABLE ranked AS SELECT n AS place, 1 AS k FROM generate_series(1, 3) n;
+CREATE RULE renumber AS ON DELETE TO ranked DO ALSO UPDATE ranked SET place = place - 1 WHERE place > OLD.place;
+SELECT bloom_delete_duplicates('ranked', '{k}');
+
 -- Many references, against the mapping that plain SQL gives.
 SELECT setseed(0.25);
 CREATE TABLE nodes (id int PRIMARY KEY, k int, parent int);

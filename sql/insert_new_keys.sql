@@ -52,7 +52,8 @@ BEGIN
   RETURN string_agg(note, ', ' ORDER BY ctid) FROM items;
 END $$;
 SELECT order_by, loaded(order_by) FROM unnest(ARRAY[
-  NULL, 'version DESC', 'changes."Version" DESC, received DESC', 'received']) order_by;
+  NULL, 'version DESC', 'changes."Version" DESC, received DESC', 'received', 'ctid DESC']) order_by;
+SELECT loaded('to_jsonb(changes)');
 SELECT loaded('(SELECT version)');
 SELECT loaded('version LIMIT 1');
 
@@ -71,6 +72,21 @@ SELECT folded FROM users;
 ROLLBACK;
 SELECT bloom_insert_new('users', 'signups', key_sql => 'email, joined + 1');
 SELECT bloom_insert_new('users', 'signups', key_sql => 'users::text');
+SELECT bloom_insert_new('users', 'signups', '{email}', order_by => 'folded');
+CREATE TABLE constant (k int GENERATED ALWAYS AS (1) STORED);
+SELECT bloom_insert_new('constant', 'constant', '{k}');
+
+-- Before version 16 a partition cannot have its own expression.
+CREATE TABLE split (n int, k int GENERATED ALWAYS AS (n + 1) STORED) PARTITION BY LIST (n);
+CREATE TABLE split_1 PARTITION OF split FOR VALUES IN (1);
+CREATE VIEW one AS SELECT 1 AS n;
+SELECT bloom_insert_new('split', 'one', '{k}'), bloom_insert_new('split', 'one', '{k}');
+DO $$ BEGIN
+  CREATE TABLE split_2 PARTITION OF split (k GENERATED ALWAYS AS (n + 2) STORED) DEFAULT;
+  PERFORM bloom_insert_new('split', 'one', '{k}');
+  RAISE 'loaded';
+EXCEPTION WHEN feature_not_supported THEN
+END $$;
 
 -- An identity column in the key keeps the source's values.
 CREATE TABLE numbered (id int GENERATED ALWAYS AS IDENTITY, v text);
@@ -102,6 +118,9 @@ SELECT load_with(definition, arguments), definition FROM (VALUES
   ('CREATE UNIQUE INDEX ON target (k text_pattern_ops)', $$'{k}'$$),
   ('CREATE UNIQUE INDEX ON target (at, k)', $$'{k,at}'$$),
   ('CREATE UNIQUE INDEX ON target (lower(k))', $$key_sql => 'lower(k)'$$),
+  ('CREATE UNIQUE INDEX ON target ((k::varchar))', $$'{k}'$$),
+  ('CREATE UNIQUE INDEX ON target (lower(k) COLLATE "C")', $$key_sql => 'lower(k) COLLATE "C"'$$),
+  ('CREATE UNIQUE INDEX ON target (k); ALTER TABLE target ADD CHECK (at < 3)', $$'{k}'$$),
   ('CREATE UNIQUE INDEX ON target (k) NULLS NOT DISTINCT', $$'{k}', nulls_distinct => false$$),
   ('CREATE UNIQUE INDEX ON target (k)', $$'{k}', nulls_distinct => false$$),
   ('CREATE UNIQUE INDEX ON target (k, at)', $$'{k}'$$),
@@ -121,6 +140,10 @@ SELECT bloom_insert_new('counted', 'keys', '{k}'), currval('counted_id_seq');
 SELECT bloom_insert_new('counted', 'keys', '{k}'), currval('counted_id_seq');
 CREATE VIEW clashing AS SELECT 'z' AS k, 0 AS at;
 SELECT bloom_insert_new('counted', 'clashing', '{k}');
+
+CREATE TABLE narrow (k text UNIQUE, at smallint);
+CREATE TABLE wide AS SELECT 'a' AS k, 70000 AS at;
+SELECT bloom_insert_new('narrow', 'wide', '{k}');
 
 CREATE TABLE parted (k text UNIQUE) PARTITION BY HASH (k);
 CREATE TABLE parted_1 PARTITION OF parted FOR VALUES WITH (MODULUS 1, REMAINDER 0);

@@ -90,6 +90,7 @@ bloom_collation_rules(HeapTuple collation, bool *isnull)
 
 typedef CompareType BloomOrderingKind;
 
+#define BLOOM_HAS_PERIOD(constraint) ((constraint)->conperiod)
 #define BLOOM_OUTER_PRESORTED_KEYS(merge) ((merge)->outer_presorted_keys)
 #define BLOOM_SETOP_CLAUSES(path) ((path)->groupList)
 #define BLOOM_SETOP_INPUTS offsetof(SetOpPath, leftpath), offsetof(SetOpPath, rightpath)
@@ -122,6 +123,7 @@ bloom_modify_first_argument(Node *node)
 
 typedef int16 BloomOrderingKind;
 
+#define BLOOM_HAS_PERIOD(constraint) false
 #define BLOOM_OUTER_PRESORTED_KEYS(merge) 0
 
 /* The one input is an Append of the two sides, and may be sorted. */

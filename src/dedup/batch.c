@@ -2,11 +2,12 @@
  * batch.c
  *	  Reading a load's source, once.
  *
- * Its rows are converted and stored in their order.  Their keys are stored apart from
- *them, since the search for the rows to skip reads the keys several times.
+ * Its rows are converted and stored in their order.  Their keys are stored apart
+ * from them, since the search for the rows to skip reads the keys several times.
  */
 #include "postgres.h"
 
+#include "catalog/heap.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
@@ -28,7 +29,7 @@ typedef struct Reader
 	List *others;
 
 	BloomConversion **conversions; /* for each filled column, or NULL */
-	int *same_as;				   /* for each other column: a filled one, or -1 */
+	int *copied_from; /* for each other: the filled one with its value, or -1 */
 	TupleTableSlot *row;
 	ExprContext *econtext;
 	List *key_values; /* ExprStates of the key's fields, and then of the order */
@@ -52,7 +53,7 @@ convert_row(Reader *reader, TupleTableSlot *given)
 	for (int i = 0; i < given->tts_nvalid; i++)
 	{
 		NullableDatum value = {given->tts_values[i], given->tts_isnull[i]};
-		int same = i < reader->nfilled ? -1 : reader->same_as[i - reader->nfilled];
+		int same = i < reader->nfilled ? -1 : reader->copied_from[i - reader->nfilled];
 
 		if (same >= 0)
 			value = (NullableDatum){row->tts_values[same], row->tts_isnull[same]};
@@ -131,6 +132,33 @@ position_of(List *columns, Form_pg_attribute column, bool by_name)
 	return -1;
 }
 
+/* The source's columns that order_by can use, beside the filled ones. */
+static List *
+other_columns(const BloomLoad *load)
+{
+	List *targets = bloom_columns(load->target.relation);
+	List *others = NIL;
+	ListCell *cell;
+
+	foreach(cell, bloom_columns(load->source))
+	{
+		Form_pg_attribute given = lfirst(cell);
+		int position = position_of(targets, given, true);
+
+		/* The source's value of a generated column is not the one that will be stored.
+		 */
+		if (position_of(load->filled, given, true) < 0 &&
+			(position < 0 ||
+			 !((Form_pg_attribute) list_nth(targets, position))->attgenerated))
+			others = lappend(others, given);
+	}
+	if (load->source->rd_rel->relkind == RELKIND_RELATION)
+		others = lappend(others, unconstify(FormData_pg_attribute *,
+											SystemAttributeDefinition(
+												SelfItemPointerAttributeNumber)));
+	return others;
+}
+
 static void
 describe_row(Reader *reader)
 {
@@ -146,14 +174,9 @@ describe_row(Reader *reader)
 															 list_nth(load->filled, i));
 	}
 
-	foreach(cell, load->order_by ? bloom_columns(load->source) : NIL)
-	{
-		if (position_of(load->filled, lfirst(cell), true) < 0)
-			reader->others = lappend(reader->others, lfirst(cell));
-	}
-
+	reader->others = load->order_by ? other_columns(load) : NIL;
 	columns = CreateTemplateTupleDesc(reader->nfilled + list_length(reader->others));
-	reader->same_as = palloc(list_length(reader->others) * sizeof(int));
+	reader->copied_from = palloc(list_length(reader->others) * sizeof(int));
 	foreach(cell, list_concat_copy(load->filled, reader->others))
 	{
 		Form_pg_attribute column = lfirst(cell);
@@ -161,7 +184,7 @@ describe_row(Reader *reader)
 		int same = i;
 
 		if (i >= reader->nfilled)
-			same = reader->same_as[i - reader->nfilled] =
+			same = reader->copied_from[i - reader->nfilled] =
 				position_of(load->given, column, false);
 		bloom_add_column(
 			columns, i + 1, NameStr(column->attname),
@@ -237,6 +260,9 @@ source_sql(const Reader *reader, List *order)
 	ListCell *cell;
 
 	pull_varattnos((Node *) order, 1, &used);
+	if (bms_is_member(-FirstLowInvalidHeapAttributeNumber, used))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("order_by cannot use the whole row in a load"));
 	foreach(cell, reader->others)
 	{
 		int number = reader->nfilled + foreach_current_index(cell) + 1;
@@ -246,7 +272,7 @@ source_sql(const Reader *reader, List *order)
 						 ? bloom_column_sql("", lfirst(cell))
 						 : "NULL");
 	}
-	return psprintf("SELECT %s FROM %s", bloom_join_sql(columns, ", "),
+	return psprintf("SELECT %s FROM %s t", bloom_join_sql(columns, ", "),
 					bloom_relation_name(reader->load->source));
 }
 

@@ -58,6 +58,13 @@ cast_to(Form_pg_attribute given, Oid type, int32 typmod)
 	return ExecInitExpr((Expr *) cast, NULL);
 }
 
+/* Whether INSERT takes the given column for the other. */
+bool
+bloom_insert_converts(Form_pg_attribute given, Form_pg_attribute column)
+{
+	return can_coerce_type(1, &given->atttypid, &column->atttypid, COERCION_ASSIGNMENT);
+}
+
 BloomConversion *
 bloom_conversion_create(Form_pg_attribute given, Form_pg_attribute column)
 {

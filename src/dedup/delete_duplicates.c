@@ -9,6 +9,7 @@
 
 #include "access/relation.h"
 #include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
 
 #include "dedup/foreign_keys.h"
 #include "dedup/references.h"
@@ -87,17 +88,35 @@ delete_surplus(BloomTable *table)
 	return bloom_run(table, sql, (BloomRun){.fetches_by_tid = true});
 }
 
+/* How many of the table's rows this transaction has deleted, by the server's
+ * statistics. */
+static uint64
+count_deletions(const BloomTable *table)
+{
+	uint64 count = 0;
+	ListCell *cell;
+
+	foreach(cell, table->members)
+		count += DatumGetInt64(DirectFunctionCall1(pg_stat_get_xact_tuples_deleted,
+												   ObjectIdGetDatum(lfirst_oid(cell))));
+	return count;
+}
+
 /*
- * Deletes where a cascade may come back to the table.  It cannot be deferred and
- * no one else can write, so counting shows whether it took more than the surplus.
+ * Deletes where a cascade may come back to the table.  It cannot be deferred and no one
+ * else can write, so counting shows whether it took more than the surplus.  The rows
+ * are counted since statistics can be off, and the deletions since a trigger can add
+ * rows.
  */
 static uint64
 delete_surplus_and_no_more(BloomTable *table)
 {
-	uint64 before = bloom_count_all_rows(table);
+	uint64 rows = bloom_count_all_rows(table);
+	uint64 deletions = count_deletions(table);
 	uint64 deleted = delete_surplus(table);
 
-	if (bloom_count_all_rows(table) + deleted < before)
+	if (bloom_count_all_rows(table) + deleted < rows ||
+		count_deletions(table) > deletions + deleted)
 		ereport(
 			ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
 			errmsg("cascade would delete rows of table \"%s\" that are to be kept",
@@ -125,6 +144,17 @@ clean(BloomCleanup *cleanup, ForeignKeyAction action)
 		deleted = delete_surplus_and_no_more(table);
 	else
 		deleted = delete_surplus(table);
+
+	/* A row that was spared may have lost its reference, or been taken by a cascade. */
+	if (cleanup->has_inner_references &&
+		deleted < (uint64) tuplestore_tuple_count(cleanup->surplus->reldata))
+		ereport(
+			ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
+			errmsg(
+				"duplicates in table \"%s\" reference each other, and not all can be deleted",
+				RelationGetRelationName(table->relation)),
+			errdetail("Row security or a trigger has spared some of them."),
+			errtable(table->relation));
 	bloom_store_drop(table, cleanup->surplus);
 	return deleted;
 }

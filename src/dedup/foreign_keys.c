@@ -14,6 +14,7 @@
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "dedup/foreign_keys.h"
 
 #define constraint_form(row) ((Form_pg_constraint) GETSTRUCT((HeapTuple) (row)))
@@ -105,6 +106,7 @@ bloom_foreign_keys_to(List *members)
 		key->referencing = constraint->conrelid;
 		key->referenced = constraint->confrelid;
 		key->on_delete = constraint->confdeltype;
+		key->has_period = BLOOM_HAS_PERIOD(constraint);
 		DeconstructFkConstraintRow(lfirst(cell), &key->ncolumns,
 								   key->referencing_columns, key->referenced_columns,
 								   key->equals, NULL, NULL, NULL, NULL);

@@ -14,6 +14,7 @@ typedef struct BloomForeignKey
 	Oid referencing;
 	Oid referenced;
 	char on_delete;
+	bool has_period; /* as its last column */
 	int ncolumns;
 	AttrNumber referencing_columns[INDEX_MAX_KEYS];
 	AttrNumber referenced_columns[INDEX_MAX_KEYS];

@@ -11,7 +11,9 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "access/xact.h"
 #include "catalog/pg_class.h"
+#include "utils/resowner.h"
 
 #include "dedup/load.h"
 
@@ -55,8 +57,7 @@ open_load(FunctionCallInfo fcinfo, const BloomKeyArguments *key, List *members)
 	return load;
 }
 
-/* Takes the locks that the load needs.  Returns whether the key has a unique index. */
-static bool
+static void
 lock_and_open_load(BloomLoad *load, FunctionCallInfo fcinfo,
 				   const BloomKeyArguments *key)
 {
@@ -65,52 +66,90 @@ lock_and_open_load(BloomLoad *load, FunctionCallInfo fcinfo,
 	bloom_check_may_write(relid, ACL_INSERT);
 	bloom_lock_as_writer(relid);
 	*load = open_load(fcinfo, key, list_make1_oid(relid));
-	if (bloom_has_unique_index(&load->target))
-		return true;
+	load->conflict_target = bloom_conflict_target(&load->target);
+	if (load->conflict_target)
+		return;
 
 	/* The tables may change while we wait without a lock, so start over afterwards. */
 	relation_close(load->source, AccessShareLock);
 	relation_close(load->target.relation, AccessShareLock);
 	bloom_unlock_as_writer(relid);
 	*load = open_load(fcinfo, key, bloom_lock_table(relid, ACL_INSERT));
-	return false;
 }
 
-/* An identity column that is filled is part of the key, and so keeps the given values.
+/* OVERRIDING lets an identity column in the key keep its values.  No other is filled.
  */
 static uint64
-insert(const BloomLoad *load, const char *query, bool has_index, BloomRun options)
+insert(const BloomLoad *load, const char *query, BloomRun options)
 {
-	const BloomTable *target = &load->target;
+	const char *on_conflict = "";
 
+	if (load->conflict_target)
+		on_conflict = psprintf(" ON CONFLICT (%s) DO NOTHING", load->conflict_target);
 	options.refuses_rules = true;
-	return bloom_run(target,
+	return bloom_run(&load->target,
 					 psprintf("INSERT INTO %s AS t (%s) OVERRIDING SYSTEM VALUE %s%s",
-							  target->name, bloom_column_list("", load->filled), query,
-							  has_index ? psprintf(" ON CONFLICT (%s) DO NOTHING",
-												   bloom_key_sql(target))
-										: ""),
+							  load->target.name, bloom_column_list("", load->filled),
+							  query, on_conflict),
 					 options);
 }
 
-static uint64
-insert_source(const BloomLoad *load)
+static bool
+is_bad_row_error(int sqlstate)
 {
-	return insert(load,
-				  psprintf("SELECT %s FROM %s", bloom_column_list("", load->given),
-						   bloom_relation_name(load->source)),
-				  true, bloom_source_options(load));
+	return ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_DATA_EXCEPTION ||
+		   sqlstate == ERRCODE_NOT_NULL_VIOLATION ||
+		   sqlstate == ERRCODE_CHECK_VIOLATION;
+}
+
+/*
+ * Returns false, with nothing done, if a row is bad.  ON CONFLICT checks even the rows
+ * that it skips, and a failed cast does not name its column.
+ */
+static bool
+insert_directly(const BloomLoad *load, uint64 *inserted)
+{
+	char *query = psprintf("SELECT %s FROM %s t", bloom_column_list("", load->given),
+						   bloom_relation_name(load->source));
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	volatile bool is_done = false;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(context);
+	PG_TRY();
+	{
+		*inserted = insert(load, query, bloom_source_options(load));
+		ReleaseCurrentSubTransaction();
+		is_done = true;
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+		CurrentResourceOwner = owner;
+		if (!is_bad_row_error(error->sqlerrcode))
+			ReThrowError(error);
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+	return is_done;
 }
 
 static uint64
-insert_batch(BloomLoad *load, bool has_index, bool searches_target)
+insert_batch(BloomLoad *load)
 {
 	List *columns = NIL;
 	bytea *skipped;
 	uint64 inserted;
 
 	bloom_read_batch(load);
-	skipped = bloom_find_skipped_rows(load, searches_target);
+	skipped = bloom_find_skipped_rows(load);
 	bloom_store_drop(&load->target, load->keys);
 
 	for (int i = 1; i <= list_length(load->filled); i++)
@@ -120,23 +159,9 @@ insert_batch(BloomLoad *load, bool has_index, bool searches_target)
 			   psprintf("SELECT %s FROM " BLOOM_BATCH
 						" WHERE pg_catalog.get_bit($1, n) OPERATOR(pg_catalog.=) 0",
 						bloom_join_sql(columns, ", ")),
-			   has_index, (BloomRun){.parameter = skipped});
+			   (BloomRun){.parameter = skipped});
 	bloom_store_drop(&load->target, load->rows);
 	return inserted;
-}
-
-static bool
-converts_values(const BloomLoad *load)
-{
-	ListCell *given;
-	ListCell *column;
-
-	forboth(given, load->given, column, load->filled)
-	{
-		if (bloom_needs_conversion(lfirst(given), lfirst(column)))
-			return true;
-	}
-	return false;
 }
 
 PG_FUNCTION_INFO_V1(bloom_insert_new);
@@ -146,19 +171,13 @@ bloom_insert_new(PG_FUNCTION_ARGS)
 	BloomKeyArguments key =
 		bloom_key_arguments(fcinfo, ARG_KEY_COLUMNS, ARG_KEY_SQL, ARG_NULLS_DISTINCT);
 	BloomLoad load;
-	bool has_index;
-	bool searches_target;
 	uint64 inserted;
 
 	bloom_require_argument(fcinfo, ARG_TARGET, "the table");
 	bloom_require_argument(fcinfo, ARG_SOURCE, "the source");
-	has_index = lock_and_open_load(&load, fcinfo, &key);
-	searches_target = !has_index || bloom_skipping_shows(&load);
-
-	if (searches_target || load.order_by || converts_values(&load))
-		inserted = insert_batch(&load, has_index, searches_target);
-	else
-		inserted = insert_source(&load);
+	lock_and_open_load(&load, fcinfo, &key);
+	if (!bloom_may_insert_directly(&load) || !insert_directly(&load, &inserted))
+		inserted = insert_batch(&load);
 
 	relation_close(load.source, NoLock);
 	relation_close(load.target.relation, NoLock);

@@ -22,6 +22,8 @@ typedef struct BloomLoad
 	Relation source;
 	char *order_by; /* as it was given, or NULL */
 
+	char *conflict_target; /* for ON CONFLICT, or NULL if the key has no unique index */
+
 	/* Each of the source's "given" columns fills the same one of the target's "filled".
 	 */
 	List *given;
@@ -43,6 +45,7 @@ extern void bloom_match_columns(BloomLoad *load, const BloomKeyArguments *key,
 typedef struct BloomConversion BloomConversion;
 
 extern bool bloom_needs_conversion(Form_pg_attribute given, Form_pg_attribute column);
+extern bool bloom_insert_converts(Form_pg_attribute given, Form_pg_attribute column);
 extern BloomConversion *bloom_conversion_create(Form_pg_attribute given,
 												Form_pg_attribute column);
 extern NullableDatum bloom_convert(BloomConversion *conversion, NullableDatum value,
@@ -55,10 +58,10 @@ extern BloomRun bloom_source_options(const BloomLoad *load);
 extern void bloom_read_batch(BloomLoad *load);
 
 /* skipped_rows.c */
-extern bytea *bloom_find_skipped_rows(const BloomLoad *load, bool searches_target);
+extern bytea *bloom_find_skipped_rows(const BloomLoad *load);
 
 /* unique_index.c */
-extern bool bloom_has_unique_index(const BloomTable *table);
-extern bool bloom_skipping_shows(const BloomLoad *load);
+extern char *bloom_conflict_target(const BloomTable *table);
+extern bool bloom_may_insert_directly(const BloomLoad *load);
 
 #endif

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
+#include "catalog/pg_inherits.h"
 #include "nodes/nodeFuncs.h"
 #include "rewrite/rewriteHandler.h"
 
@@ -93,6 +95,39 @@ typedef struct KeyColumns
 	Bitmapset *used; /* positions among the filled columns */
 } KeyColumns;
 
+static char *
+generation_sql(Relation table, const char *name)
+{
+	return bloom_expression_sql(
+		table, build_column_default(table, bloom_require_column(table, name)->attnum));
+}
+
+/* How the target computes a column, which a partition may do in its own way. */
+static Node *
+generation_expression(Relation target, Form_pg_attribute column)
+{
+	const char *name = column_name(column);
+	ListCell *cell;
+
+	foreach(cell,
+			target->rd_rel->relkind == RELKIND_PARTITIONED_TABLE
+				? find_all_inheritors(RelationGetRelid(target), AccessShareLock, NULL)
+				: NIL)
+	{
+		Relation partition = table_open(lfirst_oid(cell), NoLock);
+
+		if (!bloom_require_column(partition, name)->attgenerated ||
+			strcmp(generation_sql(partition, name), generation_sql(target, name)) != 0)
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg(
+					"key column \"%s\" is generated in another way in partition \"%s\"",
+					name, RelationGetRelationName(partition)));
+		table_close(partition, NoLock);
+	}
+	return build_column_default(target, column->attnum);
+}
+
 /* Rewrites an expression on the target to one on a row of the filled columns. */
 static Node *
 on_filled_columns(Node *node, KeyColumns *key)
@@ -114,7 +149,7 @@ on_filled_columns(Node *node, KeyColumns *key)
 	/* The source's own value need not be the one that the target computes. */
 	column = bloom_column_at(target, value->varattno);
 	if (column->attgenerated)
-		return on_filled_columns(build_column_default(target, column->attnum), key);
+		return on_filled_columns(generation_expression(target, column), key);
 
 	foreach(cell, key->load->filled)
 	{
@@ -176,5 +211,9 @@ bloom_match_columns(BloomLoad *load, const BloomKeyArguments *key, List *ignored
 		load->key_of_row = lappend(
 			load->key_of_row,
 			on_filled_columns(((BloomField *) lfirst(cell))->expression, &key_columns));
+	if (key_columns.used == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the key does not depend on any column of source \"%s\"",
+					   RelationGetRelationName(load->source)));
 	check_identity_columns(load, key_columns.used);
 }

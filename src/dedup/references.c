@@ -205,21 +205,26 @@ references_only_old_sql(const References *references)
 					references_values_sql(references, "new"));
 }
 
+#define IS_SURPLUS "EXISTS (SELECT FROM " BLOOM_SURPLUS " s WHERE " BLOOM_IS_SURPLUS ")"
+
+static bool
+may_come_from_surplus(const References *references)
+{
+	return references->from->rd_rel->relkind == RELKIND_PARTITIONED_TABLE ||
+		   list_member_oid(references->cleanup->table.members,
+						   references->key->referencing);
+}
+
 /* A condition that the referencing row t is not to be deleted itself. */
 static const char *
 stays_sql(const References *references)
 {
-	if (references->from->rd_rel->relkind != RELKIND_PARTITIONED_TABLE &&
-		!list_member_oid(references->cleanup->table.members,
-						 references->key->referencing))
-		return "true";
-	return "NOT EXISTS (SELECT FROM " BLOOM_SURPLUS " s WHERE " BLOOM_IS_SURPLUS ")";
+	return may_come_from_surplus(references) ? "NOT " IS_SURPLUS : "true";
 }
 
-/* This has a later snapshot than the lock, and so sees those whom the lock waited for.
- */
+/* This has a later snapshot than the lock, and so sees those whom that waited for. */
 static uint64
-count_references(const References *references)
+count_references_from(const References *references, const char *condition)
 {
 	/* Any other action would be taken even though the kept row has the same values. */
 	char *match = references->key->on_delete == FKCONSTR_ACTION_NOACTION
@@ -230,7 +235,17 @@ count_references(const References *references)
 		&references->cleanup->table, references->from,
 		psprintf("%s t WHERE %s AND EXISTS (SELECT FROM " REFERENCED_VALUES
 				 " v WHERE %s)",
-				 constrained_rows_sql(references->from), stays_sql(references), match));
+				 constrained_rows_sql(references->from), condition, match));
+}
+
+/* Counts those from rows that stay, and notes whether there are others. */
+static uint64
+count_references(const References *references)
+{
+	if (may_come_from_surplus(references) &&
+		count_references_from(references, IS_SURPLUS) > 0)
+		references->cleanup->has_inner_references = true;
+	return count_references_from(references, stays_sql(references));
 }
 
 static bool
@@ -258,7 +273,7 @@ report_references(const References *references, uint64 count, bool were_moved)
 				  name, constraint),
 		were_moved
 			? errdetail(
-				  "A reference cannot move if the constraint cannot tell the kept row from the duplicate or cannot reference it, or if row security or a trigger prevents the update.")
+				  "These references could not be moved. The kept row may have a NULL or the same values in the referenced columns, or row security or a trigger may prevent the update.")
 			: errhint(
 				  "Pass foreign_keys => 'repoint' to move the references to the kept rows, or 'cascade' to apply the constraint's ON DELETE action."),
 		errtableconstraint(references->from, constraint));
@@ -294,9 +309,8 @@ update_references(const References *references)
 	List *conditions =
 		list_make2((char *) stays_sql(references), references_only_old_sql(references));
 	List *assignments = NIL;
-	ListCell *cell;
 
-	/* The owner has read the values, and the caller is about to get them. */
+	/* Checks the caller's right to read the values, which the owner has fetched. */
 	(void) bloom_run(table,
 					 psprintf("SELECT %s FROM %s WHERE false",
 							  bloom_column_list("", references->to_columns),
@@ -305,14 +319,27 @@ update_references(const References *references)
 								  : bloom_relation_name(references->to)),
 					 (BloomRun){0});
 
-	foreach(cell, references->from_columns)
+	/* A period is the referencing row's own, and only has to lie within the kept row's.
+	 */
+	for (int i = 0; i < references->key->ncolumns - references->key->has_period; i++)
 	{
-		char *value = psprintf("v.new%d", foreach_current_index(cell) + 1);
+		Form_pg_attribute to = list_nth(references->to_columns, i);
+		Form_pg_attribute from = list_nth(references->from_columns, i);
+		char *value = psprintf("v.new%d", i + 1);
+		char *stored = psprintf("(%s::%s)", value,
+								format_type_extended(from->atttypid, from->atttypmod,
+													 FORMAT_TYPE_TYPEMOD_GIVEN |
+														 FORMAT_TYPE_FORCE_QUALIFY));
 
-		assignments =
-			lappend(assignments,
-					psprintf("%s = %s", bloom_column_sql("", lfirst(cell)), value));
-		conditions = lappend(conditions, bloom_is_not_null_sql(value));
+		assignments = lappend(assignments,
+							  psprintf("%s = %s", bloom_column_sql("", from), value));
+
+		/* A NULL, or a value that the column rounds, would not reference the kept row.
+		 */
+		conditions = lappend(conditions,
+							 bloom_equals_sql(referenced_value_sql(value, to, from),
+											  to->atttypid, references->key->equals[i],
+											  stored, from->atttypid));
 	}
 	(void) bloom_run(table,
 					 psprintf("UPDATE %s t SET %s FROM " REFERENCED_VALUES

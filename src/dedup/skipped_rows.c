@@ -6,8 +6,8 @@
  * first of their key.  The match and repeats rules make the two fast.
  *
  * "=" can use an index but never matches a NULL.  So if NULLs are equal, INTERSECT
- *finds the target's keys that have one, and the second query ranks them ahead of the
- *batch.
+ * finds the target's keys that have one, and the second query ranks them ahead of
+ * the batch.
  */
 #include "postgres.h"
 
@@ -124,7 +124,7 @@ later_rows_sql(const BloomLoad *load, bool has_known)
 
 /* Returns a bit for each row of the batch, as get_bit() numbers them. */
 bytea *
-bloom_find_skipped_rows(const BloomLoad *load, bool searches_target)
+bloom_find_skipped_rows(const BloomLoad *load)
 {
 	Size size =
 		VARHDRSZ + tuplestore_tuple_count(load->rows->reldata) / BITS_PER_BYTE + 1;
@@ -135,10 +135,9 @@ bloom_find_skipped_rows(const BloomLoad *load, bool searches_target)
 	SET_VARSIZE(marker.bits, size);
 	marker.receiver.receiveSlot = mark_row;
 
-	if (searches_target &&
-		tuplestore_tuple_count(load->keys->reldata) > load->null_keys)
+	if (tuplestore_tuple_count(load->keys->reldata) > load->null_keys)
 		(void) bloom_run(&load->target, known_rows_sql(load), options);
-	if (searches_target && load->null_keys > 0)
+	if (load->null_keys > 0)
 		known = store_known_null_keys(load);
 	(void) bloom_run(&load->target, later_rows_sql(load, known != NULL), options);
 	if (known)

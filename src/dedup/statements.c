@@ -14,6 +14,7 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/plancat.h"
+#include "parser/parsetree.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
 #include "utils/guc.h"
@@ -32,7 +33,11 @@ hide_indexes(PlannerInfo *root, Oid relid, bool is_parent, RelOptInfo *rel)
 {
 	if (next_relation_hook)
 		next_relation_hook(root, relid, is_parent, rel);
-	if (unindexed != NIL && list_member_oid(unindexed, relid))
+
+	/* A subquery of the caller's on the same table has another alias, and may need
+	 * them. */
+	if (unindexed != NIL && list_member_oid(unindexed, relid) &&
+		strcmp(planner_rt_fetch(rel->relid, root)->eref->aliasname, "t") == 0)
 		rel->indexlist = NIL;
 }
 
@@ -160,6 +165,37 @@ set_for_running(const BloomTable *table, bool only_reads, const BloomRun *option
 		bloom_set_for_now("synchronize_seqscans", "off");
 }
 
+static void
+check_rules(const BloomTable *table, List *queries, const BloomRun *options)
+{
+	const char *name = RelationGetRelationName(table->relation);
+	int writers = 0;
+	ListCell *cell;
+
+	if (options->refuses_rules && list_length(queries) > 1)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot load table \"%s\", which has a rule that adds statements",
+				   name));
+
+	/* The first of them would move the rows that the next is to fetch. */
+	foreach(cell, options->fetches_by_tid ? queries : NIL)
+	{
+		Query *query = lfirst(cell);
+
+		writers +=
+			query->commandType != CMD_INSERT && query->resultRelation > 0 &&
+			list_member_oid(table->members,
+							rt_fetch(query->resultRelation, query->rtable)->relid);
+	}
+	if (writers > 1)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg(
+				"cannot clean table \"%s\", which has a rule that also changes its rows",
+				name));
+}
+
 /* Returns how many rows the statement gave or changed. */
 uint64
 bloom_run(const BloomTable *table, const char *sql, BloomRun options)
@@ -171,11 +207,7 @@ bloom_run(const BloomTable *table, const char *sql, BloomRun options)
 	uint64 rows = 0;
 	ListCell *cell;
 
-	if (options.refuses_rules && list_length(queries) > 1)
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot load table \"%s\", which has a rule that adds statements",
-				   RelationGetRelationName(table->relation)));
+	check_rules(table, queries, &options);
 
 	set_for_running(table, only_reads, &options);
 	PushCopiedSnapshot(options.keeps_snapshot ? GetActiveSnapshot()

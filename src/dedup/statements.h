@@ -15,7 +15,7 @@ typedef struct BloomRun
 {
 	DestReceiver *receiver;
 	bytea *parameter;	 /* $1 */
-	List *unindexed;	 /* the OIDs of tables whose indexes are not to be read */
+	List *unindexed;	 /* the OIDs of tables whose indexes the alias t avoids */
 	bool keeps_order;	 /* tables are read from their first row to their last */
 	bool fetches_by_tid; /* in the order that the rows lie on disk */
 	bool keeps_snapshot; /* that of the query that called the function */

@@ -2,9 +2,9 @@
  * surplus.c
  *	  The rows that a cleanup deletes: all but one of each key.
  *
- * One query ranks the rows of each key, for the preview as for the delete.  It is a
- *SELECT, since a DELETE cannot use workers.  It reads no index, since a damaged unique
- *index is a common reason to have duplicates.
+ * One query ranks the rows of each key, for the preview as for the delete.  It is
+ * a SELECT, since a DELETE cannot use workers.  It reads no index, since a damaged
+ * unique index is a common reason to have duplicates.
  */
 #include "postgres.h"
 

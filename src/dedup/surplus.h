@@ -19,6 +19,7 @@ typedef struct BloomCleanup
 	List *order;	 /* in SQL; the row to keep comes first */
 	char *condition; /* in SQL, or NULL */
 	BloomStore surplus;
+	bool has_inner_references; /* from one surplus row to another */
 } BloomCleanup;
 
 extern void bloom_describe_cleanup(BloomCleanup *cleanup, const BloomKeyArguments *key,

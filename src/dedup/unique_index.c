@@ -28,6 +28,7 @@ simplified(Node *expression)
 	return bloom_without_relabeling(expression);
 }
 
+/* The columns and expressions that the index is unique on. */
 static List *
 index_fields(Relation table, Relation index)
 {
@@ -40,11 +41,21 @@ index_fields(Relation table, Relation index)
 		AttrNumber number = index->rd_index->indkey.values[i];
 
 		fields = lappend(fields,
-						 number > 0
-							 ? bloom_column_value(bloom_column_at(table, number))
-							 : bloom_without_relabeling(list_nth(expressions, used++)));
+						 number > 0 ? bloom_column_value(bloom_column_at(table, number))
+									: list_nth(expressions, used++));
 	}
 	return fields;
+}
+
+static char *
+index_fields_sql(Relation table, Relation index)
+{
+	List *fields = NIL;
+	ListCell *cell;
+
+	foreach(cell, index_fields(table, index))
+		fields = lappend(fields, bloom_expression_sql(table, lfirst(cell)));
+	return bloom_join_sql(fields, ", ");
 }
 
 static bool
@@ -76,25 +87,26 @@ typedef enum Fit
 {
 	FIT_OTHER_KEY,
 	FIT_EXACT,
-	FIT_MISLEADING, /* ON CONFLICT would take it for an index on the key */
+	FIT_OTHER_RULES, /* has the key's fields, so ON CONFLICT would go by it too */
 } Fit;
 
 static Fit
 fit_of(const BloomTable *table, List *key, Relation index)
 {
-	List *fields;
+	List *fields = NIL;
 	ListCell *own;
 	ListCell *theirs;
 
 	if (!index->rd_index->indisunique || !index->rd_index->indisvalid ||
 		RelationGetIndexPredicate(index) != NIL)
 		return FIT_OTHER_KEY;
-	fields = index_fields(table->relation, index);
+	foreach(theirs, index_fields(table->relation, index))
+		fields = lappend(fields, bloom_without_relabeling(lfirst(theirs)));
 	if (list_difference(fields, key) != NIL || list_difference(key, fields) != NIL)
 		return FIT_OTHER_KEY;
 
 	if (!index->rd_index->indimmediate || index->rd_rel->relam != BTREE_AM_OID)
-		return FIT_MISLEADING;
+		return FIT_OTHER_RULES;
 	foreach(own, key)
 	{
 		foreach(theirs, fields)
@@ -102,37 +114,46 @@ fit_of(const BloomTable *table, List *key, Relation index)
 			if (equal(lfirst(own), lfirst(theirs)) &&
 				!compares_alike(table, list_nth(table->key, foreach_current_index(own)),
 								index, foreach_current_index(theirs)))
-				return FIT_MISLEADING;
+				return FIT_OTHER_RULES;
 		}
 	}
 	return FIT_EXACT;
 }
 
-/* Whether ON CONFLICT on the key's fields skips just the keys that the table has. */
-bool
-bloom_has_unique_index(const BloomTable *table)
+/* What to write after ON CONFLICT to skip just the keys that the table has, or NULL. */
+char *
+bloom_conflict_target(const BloomTable *table)
 {
 	Relation relation = table->relation;
+	Oid relid = RelationGetRelid(relation);
 	List *key = NIL;
-	Fit fit = FIT_OTHER_KEY;
+	char *target = NULL;
 	ListCell *cell;
 
-	/* No index covers inheritance children, and ON CONFLICT does not go with rules. */
+	/*
+	 * No index covers inheritance children.  ON CONFLICT does not go with rules, and
+	 * would make new rows pass the policies for reading too.
+	 */
 	if (relation->rd_rules != NULL ||
+		check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED ||
 		(relation->rd_rel->relkind == RELKIND_RELATION &&
-		 find_inheritance_children(RelationGetRelid(relation), NoLock) != NIL))
-		return false;
+		 find_inheritance_children(relid, NoLock) != NIL))
+		return NULL;
 
 	foreach(cell, table->key)
 		key = lappend(key, simplified(((BloomField *) lfirst(cell))->expression));
 	foreach(cell, RelationGetIndexList(relation))
 	{
 		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		Fit fit = fit_of(table, key, index);
 
-		fit = Max(fit, fit_of(table, key, index));
+		if (fit == FIT_EXACT)
+			target = index_fields_sql(relation, index);
 		index_close(index, AccessShareLock);
+		if (fit == FIT_OTHER_RULES)
+			return NULL;
 	}
-	return fit == FIT_EXACT;
+	return target;
 }
 
 static bool
@@ -145,12 +166,10 @@ has_before_trigger(Oid relid)
 	return has_one;
 }
 
-/*
- * Whether a row leaves a trace even if ON CONFLICT skips it.  By then it has passed the
- * table's policies and BEFORE triggers, and has taken numbers from its sequences.
- */
-bool
-bloom_skipping_shows(const BloomLoad *load)
+/* A row that ON CONFLICT skips has run BEFORE triggers, and taken numbers from
+ * sequences. */
+static bool
+skipped_rows_have_effects(const BloomLoad *load)
 {
 	Relation target = load->target.relation;
 	ListCell *cell;
@@ -168,5 +187,27 @@ bloom_skipping_shows(const BloomLoad *load)
 			contain_volatile_functions(build_column_default(target, column->attnum)))
 			return true;
 	}
-	return check_enable_rls(RelationGetRelid(target), InvalidOid, true) == RLS_ENABLED;
+	return false;
+}
+
+/*
+ * Whether the load can be one INSERT from its source.  If that meets a bad row, the
+ * source is read again, and so must be an ordinary table.
+ */
+bool
+bloom_may_insert_directly(const BloomLoad *load)
+{
+	ListCell *given;
+	ListCell *column;
+
+	if (load->conflict_target == NULL || load->order_by != NULL ||
+		load->source->rd_rel->relkind != RELKIND_RELATION ||
+		load->source->rd_rel->relhassubclass)
+		return false;
+	forboth(given, load->given, column, load->filled)
+	{
+		if (!bloom_insert_converts(lfirst(given), lfirst(column)))
+			return false;
+	}
+	return !skipped_rows_have_effects(load);
 }
