@@ -121,15 +121,15 @@ SELECT compare($$SELECT count(DISTINCT (ARRAY['K', 'k'])[1 + id % 2] || id / 2 +
 -- Our own lower() and trim() give what the server's do. In Turkish, I is not the capital of i.
 \if :icu
 CREATE COLLATION turkish (provider = icu, locale = 'tr');
-CREATE COLLATION unicode (provider = icu, locale = 'und');
+CREATE COLLATION neutral (provider = icu, locale = 'und');
 \else
 CREATE COLLATION turkish FROM "C";
-CREATE COLLATION unicode FROM "C";
+CREATE COLLATION neutral FROM "C";
 \endif
 CREATE TABLE words AS SELECT n AS id, repeat(' ', n % 3) || (ARRAY['I', 'i', U&'\0131', U&'\00C9', U&'\00E9', U&'\039F\03A3',
     U&'\03BF\03C2', E'\ti', '', U&'\212A', 'k'])[1 + n % 11] || repeat(' ', n % 2) AS w FROM generate_series(1, 11) n;
 SELECT count(*), bool_and(compare(format(statement, key)) !~ 'WRONG|error')
-FROM unnest('{turkish,unicode,"\"C\""}'::text[]) c,
+FROM unnest('{turkish,neutral,"\"C\""}'::text[]) c,
     unnest(ARRAY['lower(trim(w COLLATE %s))', 'trim(lower(w COLLATE %s))', 'trim(w COLLATE %s)']) form, format(form, c) key,
     unnest(ARRAY['SELECT count(DISTINCT %s) FROM words',
         'SELECT id FROM words WHERE %1$s IN (SELECT %1$s || repeat(''x'', id / 9) FROM words)']) statement;
