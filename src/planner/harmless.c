@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "access/sysattr.h"
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
@@ -19,10 +18,10 @@
 #include "parser/parse_coerce.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
 #include "compat.h"
 #include "executor/probe_clause.h"
+#include "functions/aggregate_arguments.h"
 #include "planner/harmless.h"
 #include "planner/path_tree.h"
 #include "planner/planning.h"
@@ -168,8 +167,10 @@ bloom_is_harmless(Node *expression)
 }
 
 static bool
-is_volatile(Oid function)
+is_volatile_part(Oid aggregate, AttrNumber column)
 {
+	Oid function = bloom_aggregate_component(aggregate, column);
+
 	return OidIsValid(function) && func_volatile(function) == PROVOLATILE_VOLATILE;
 }
 
@@ -177,17 +178,10 @@ is_volatile(Oid function)
 static bool
 has_volatile_parts(Oid function)
 {
-	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(function));
-	Form_pg_aggregate aggregate;
-	bool result;
-
-	if (!HeapTupleIsValid(tuple))
-		return false;
-	aggregate = (Form_pg_aggregate) GETSTRUCT(tuple);
-	result = is_volatile(aggregate->aggtransfn) || is_volatile(aggregate->aggfinalfn) ||
-			 is_volatile(aggregate->aggmtransfn) || is_volatile(aggregate->aggmfinalfn);
-	ReleaseSysCache(tuple);
-	return result;
+	return is_volatile_part(function, Anum_pg_aggregate_aggtransfn) ||
+		   is_volatile_part(function, Anum_pg_aggregate_aggfinalfn) ||
+		   is_volatile_part(function, Anum_pg_aggregate_aggmtransfn) ||
+		   is_volatile_part(function, Anum_pg_aggregate_aggmfinalfn);
 }
 
 /* A stable function of a user's own may run queries, and send messages. */

@@ -207,12 +207,6 @@ bloom_with_inputs(Path *path, List *inputs)
 	return copy;
 }
 
-PlannerInfo *
-bloom_root_of_inputs(PlannerInfo *root, const Path *path)
-{
-	return IsA(path, SubqueryScanPath) ? path->parent->subroot : root;
-}
-
 /* The clauses of RestrictInfos, in a new list. */
 List *
 bloom_bare_clauses(List *restrictions)

@@ -9,7 +9,6 @@
 
 extern List *bloom_inputs(Path *path);
 extern Path *bloom_with_inputs(Path *path, List *inputs);
-extern PlannerInfo *bloom_root_of_inputs(PlannerInfo *root, const Path *path);
 extern List *bloom_bare_clauses(List *restrictions);
 extern List *bloom_conditions_at(const Path *path);
 extern List *bloom_expressions_at(const Path *path);

@@ -77,7 +77,6 @@ pruning_node(const BloomKeyed *keyed, BloomPruneRequest *request, bool is_scan)
 		like.total_cost = Max(SCAN_COST_SHARE * like.total_cost, like.startup_cost);
 		return bloom_scan_node_path(&like, &bloom_prune_methods, settings, expressions);
 	}
-	request->row_nodes++;
 	like.parallel_aware = false;
 	return bloom_passing_node_path(&like, list_make1(keyed->path),
 								   &bloom_prune_rows_methods, settings, expressions);

@@ -25,9 +25,7 @@ typedef struct BloomPruneRequest
 	bool may_reread;
 	bool rows_are_costly; /* so that dropping them one at a time pays too */
 
-	/* How many nodes of each kind have been put in. */
-	int scans;
-	int row_nodes;
+	int scans; /* how many pruning scans have been put in */
 } BloomPruneRequest;
 
 extern Path *bloom_prune(const BloomKeyed *keyed, BloomPruneRequest *request);
