@@ -53,3 +53,29 @@ CREATE FUNCTION bloom_duplicates(
 	AS 'MODULE_PATHNAME' LANGUAGE C STABLE;
 COMMENT ON FUNCTION bloom_duplicates(anyelement, text[], text, text, text, boolean) IS
 	'the rows that bloom_delete_duplicates would delete, each with the row that it would keep';
+
+--
+-- The index
+--
+
+CREATE FUNCTION bloom_filter_handler(internal) RETURNS index_am_handler
+	AS 'MODULE_PATHNAME' LANGUAGE C;
+COMMENT ON FUNCTION bloom_filter_handler(internal) IS
+	'the handler of the bloom_filter access method';
+
+CREATE ACCESS METHOD bloom_filter TYPE INDEX HANDLER bloom_filter_handler;
+COMMENT ON ACCESS METHOD bloom_filter IS
+	'a Bloom filter that the server keeps in step with its table';
+
+-- The class has no members, but the command needs some clause.
+CREATE OPERATOR CLASS bloom_filter_ops DEFAULT FOR TYPE anyelement USING bloom_filter AS
+	STORAGE anyelement;
+
+CREATE FUNCTION bloom_index_info(
+	index regclass,
+	OUT keys bigint, OUT target_fpp float8, OUT fpp float8, OUT layers integer,
+	OUT bytes bigint
+) RETURNS record
+	AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+COMMENT ON FUNCTION bloom_index_info(regclass) IS
+	'the statistics of a bloom_filter index';

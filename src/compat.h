@@ -88,6 +88,9 @@ bloom_collation_rules(HeapTuple collation, bool *isnull)
 #define BLOOM_RUN_ARGUMENTS query, direction, count
 #define bloom_executor_run(query) ExecutorRun(query, ForwardScanDirection, 0)
 
+#define bloom_index_beginscan(table, index, snapshot, nkeys) \
+	index_beginscan(table, index, snapshot, NULL, nkeys, 0)
+
 typedef CompareType BloomOrderingKind;
 
 #define BLOOM_HAS_PERIOD(constraint) ((constraint)->conperiod)
@@ -120,6 +123,9 @@ bloom_modify_first_argument(Node *node)
 }
 #else
 #define BLOOM_MODULE_MAGIC PG_MODULE_MAGIC
+
+#define bloom_index_beginscan(table, index, snapshot, nkeys) \
+	index_beginscan(table, index, snapshot, nkeys, 0)
 
 typedef int16 BloomOrderingKind;
 

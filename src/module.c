@@ -15,6 +15,7 @@
 #include "dedup/statements.h"
 #include "executor/executor_hooks.h"
 #include "filter/cache.h"
+#include "index/access_method.h"
 #include "key/key_type.h"
 #include "planner/planner_hooks.h"
 #include "planner/planning.h"
@@ -82,6 +83,7 @@ _PG_init(void)
 	MarkGUCPrefixReserved("pg_bloom");
 
 	bloom_keytype_init();
+	bloom_access_method_init();
 	bloom_executor_init();
 	bloom_planner_init();
 	bloom_statements_init();

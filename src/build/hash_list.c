@@ -82,7 +82,7 @@ bloom_list_make_room(BloomHashList *list)
 	Assert(list->used == list->size);
 	if (list->size >= MIN_CHUNK_HASHES)
 	{
-		if (MemoryContextMemAllocated(context, false) < (Size) work_mem * 1024)
+		if (MemoryContextMemAllocated(context, false) < list->spill->budget)
 		{
 			add_chunk(list, list->buffer, list->used);
 			list->buffer = NULL;

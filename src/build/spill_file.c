@@ -35,7 +35,8 @@ name_in_set(BloomFileName name)
 void
 bloom_spill_init(BloomSpill *spill, MemoryContext context, SharedFileSet *set)
 {
-	*spill = (BloomSpill){.context = context, .is_shared = set != NULL};
+	*spill = (BloomSpill){
+		.context = context, .budget = (Size) work_mem * 1024, .is_shared = set != NULL};
 
 	/* A copy, since the set's shared memory may go before the file is closed. */
 	if (set)

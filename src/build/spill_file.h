@@ -20,6 +20,7 @@ typedef struct BloomFileName
 typedef struct BloomSpill
 {
 	MemoryContext context;
+	Size budget;	/* for the context; work_mem unless the owner changes it */
 	bool is_shared; /* the file is in name.set, and so can be handed over */
 	BloomFileName name;
 	File file; /* 0 until the first write */

@@ -64,6 +64,25 @@ block_rate(double load)
 }
 
 /* How many keys one block of a very large layer can take at this rate. */
+double
+bloom_keys_per_block(double rate, int blocks_per_key)
+{
+	double target = pow(rate * RATE_MARGIN, 1.0 / blocks_per_key);
+	double low = 0;
+	double high = 128;
+
+	for (int step = 0; step < 24; step++)
+	{
+		double middle = (low + high) / 2;
+
+		if (block_rate(middle) <= target)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low / blocks_per_key;
+}
+
 static double
 keys_per_block(double rate)
 {
@@ -73,22 +92,8 @@ keys_per_block(double rate)
 
 	if (rate != known_rate)
 	{
-		int blocks_per_key = bloom_blocks_per_key(rate);
-		double target = pow(rate * RATE_MARGIN, 1.0 / blocks_per_key);
-		double low = 0;
-		double high = 128;
-
-		for (int step = 0; step < 24; step++)
-		{
-			double middle = (low + high) / 2;
-
-			if (block_rate(middle) <= target)
-				low = middle;
-			else
-				high = middle;
-		}
+		known_keys = bloom_keys_per_block(rate, bloom_blocks_per_key(rate));
 		known_rate = rate;
-		known_keys = low / blocks_per_key;
 	}
 	return known_keys;
 }

@@ -11,6 +11,7 @@
 #include "core/layer.h"
 
 extern int bloom_blocks_per_key(double rate);
+extern double bloom_keys_per_block(double rate, int blocks_per_key);
 extern double bloom_blocks_for_keys(double keys, double rate);
 extern double bloom_keys_for_blocks(double nblocks, double rate);
 

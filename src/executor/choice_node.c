@@ -5,11 +5,18 @@
  * The first is its outer plan, and is made for the few rows that a good filter leaves.
  * The second is its inner plan, and runs if the filter turns out to be of little use.
  * So a wrong estimate costs only the time of finding that out.
+ *
+ * As BloomIndexChoice, the node searches bloom_filter indexes for the keys of a third
+ * input, or for those that its scans name.  Its first plan is then made for tables
+ * that need not be scanned.
  */
 #include "postgres.h"
 
 #include "executor/choice_node.h"
 #include "executor/custom_node.h"
+#include "executor/demand.h"
+#include "executor/index_scan.h"
+#include "executor/index_search.h"
 #include "executor/prune_scan.h"
 #include "executor/pruning.h"
 #include "executor/worker_params.h"
@@ -22,6 +29,7 @@ typedef struct BloomChoiceState
 	CustomScanState css;
 	int eflags;
 	PlanState *chosen; /* NULL until the first row is wanted */
+	bool in_haste;
 	bool uses_filter;
 	bool has_chosen;   /* ever, for EXPLAIN */
 	bool leader_chose; /* in a parallel plan, all must run the same scans */
@@ -42,6 +50,63 @@ filter_pays(CustomScanState *node)
 	return bloom_param_filter(&node->ss.ps, param) != NULL &&
 		   (!setting(node, BLOOM_CHOICE_SAMPLES) ||
 			bloom_prune_sample(outerPlanState(node), param) <= MAX_SHARE_KEPT);
+}
+
+static bool
+search_for_input(PlanState *keys, List *accesses, BloomIndexSearchOptions options)
+{
+	TupleDesc columns = ExecGetResultType(keys);
+	NullableDatum *key = palloc(columns->natts * sizeof(NullableDatum));
+	List *types = NIL;
+	BloomIndexSearch *search;
+	TupleTableSlot *row;
+
+	for (int i = 0; i < columns->natts; i++)
+		types = lappend_oid(types, TupleDescAttr(columns, i)->atttypid);
+	search = bloom_index_search_create(accesses, types, options);
+	do
+	{
+		row = ExecProcNode(keys);
+		if (TupIsNull(row))
+			break;
+		slot_getallattrs(row);
+		for (int i = 0; i < columns->natts; i++)
+			key[i] = (NullableDatum){row->tts_values[i], row->tts_isnull[i]};
+	} while (bloom_index_search_add(search, key));
+	return bloom_index_search_finish(search);
+}
+
+static bool
+index_pays(BloomChoiceState *state)
+{
+	CustomScanState *node = &state->css;
+	EState *estate = node->ss.ps.state;
+	List *accesses = bloom_accesses_of(estate, setting(node, BLOOM_CHOICE_SEARCH));
+	int percent = setting(node, BLOOM_CHOICE_MAX_PERCENT);
+	BloomIndexSearchOptions options = {.always_looks_up = percent == 0,
+									   .max_share = percent / 100.0};
+
+	if (!bloom_may_use_filters(estate))
+		return false;
+	if (state->in_haste && setting(node, BLOOM_CHOICE_DELAYS_CLIENT))
+		return false;
+
+	/* The server may have pruned all those partitions. */
+	if (accesses == NIL)
+		return false;
+	if (node->custom_ps == NIL)
+		return bloom_index_scan_search(accesses, options.max_share);
+	return search_for_input(linitial(node->custom_ps), accesses, options) &&
+		   (!bloom_prune_will_scan(outerPlanState(node),
+								   setting(node, BLOOM_CHOICE_PARAM)) ||
+			filter_pays(node));
+}
+
+static bool
+uses_index(const CustomScanState *node)
+{
+	return castNode(CustomScan, node->ss.ps.plan)->methods ==
+		   &bloom_index_choice_methods;
 }
 
 /* Starting this plan can take long, since its hash tables are made for all rows. */
@@ -70,7 +135,8 @@ exec_choice(CustomScanState *node)
 	if (unlikely(state->chosen == NULL))
 	{
 		if (!state->leader_chose)
-			state->uses_filter = filter_pays(node);
+			state->uses_filter =
+				uses_index(node) ? index_pays(state) : filter_pays(node);
 		if (!state->uses_filter)
 			node->ss.ps.state->es_jit_flags |= setting(node, BLOOM_CHOICE_JIT_FLAGS);
 		state->has_chosen = true;
@@ -83,10 +149,14 @@ static void
 begin_choice(CustomScanState *node, EState *estate, int eflags)
 {
 	BloomChoiceState *state = (BloomChoiceState *) node;
+	ListCell *cell;
 
 	bloom_node_begin_input(node, eflags);
 	bloom_node_pass_slots(node);
 	state->eflags = eflags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK);
+	foreach(cell, castNode(CustomScan, node->ss.ps.plan)->custom_plans)
+		node->custom_ps = list_make1(ExecInitNode(lfirst(cell), estate, state->eflags));
+	bloom_demand_matters |= uses_index(node);
 
 	/* The leader and its workers must have the same nodes. */
 	if ((eflags & EXEC_FLAG_EXPLAIN_ONLY) || setting(node, BLOOM_CHOICE_UNDER_GATHER))
@@ -98,6 +168,8 @@ end_choice(CustomScanState *node)
 {
 	bloom_node_end_input(node);
 	ExecEndNode(innerPlanState(node));
+	if (node->custom_ps)
+		ExecEndNode(linitial(node->custom_ps));
 }
 
 static void
@@ -107,6 +179,14 @@ rescan_choice(CustomScanState *node)
 	bloom_node_rescan_input(node);
 	if (innerPlanState(node) && innerPlanState(node)->chgParam == NULL)
 		ExecReScan(innerPlanState(node));
+	if (node->custom_ps)
+	{
+		PlanState *keys = linitial(node->custom_ps);
+
+		if (node->ss.ps.chgParam)
+			UpdateChangedParamSet(keys, node->ss.ps.chgParam);
+		ExecReScan(keys);
+	}
 }
 
 static Size
@@ -136,7 +216,10 @@ explain_choice(CustomScanState *node, List *ancestors, ExplainState *es)
 {
 	BloomChoiceState *state = (BloomChoiceState *) node;
 
-	if (state->has_chosen)
+	if (state->has_chosen && uses_index(node))
+		ExplainPropertyText("Chosen Plan", state->uses_filter ? "index" : "no index",
+							es);
+	else if (state->has_chosen)
 		ExplainPropertyText("Chosen Plan", state->uses_filter ? "filtered" : "plain",
 							es);
 }
@@ -154,6 +237,14 @@ static const CustomExecMethods exec_methods = {
 	.ExplainCustomScan = explain_choice,
 };
 
+/* Tells the node that the client has asked for only some rows. */
+void
+bloom_choice_note_haste(PlanState *node)
+{
+	if (bloom_node_is(node, &exec_methods))
+		((BloomChoiceState *) node)->in_haste = true;
+}
+
 static Node *
 create_state(CustomScan *plan)
 {
@@ -161,3 +252,5 @@ create_state(CustomScan *plan)
 }
 
 const CustomScanMethods bloom_choice_methods = {BLOOM_CHOICE_NAME, create_state};
+const CustomScanMethods bloom_index_choice_methods = {BLOOM_INDEX_CHOICE_NAME,
+													  create_state};

@@ -71,7 +71,9 @@ demand_on(const PlanState *child, Parent parent)
 					   : BLOOM_DEMAND_ALL;
 
 		case T_CustomScan:
-			if (((const CustomScan *) plan)->methods == &bloom_choice_methods)
+			if (((const CustomScan *) plan)->methods == &bloom_choice_methods ||
+				(((const CustomScan *) plan)->methods == &bloom_index_choice_methods &&
+				 (is_outer || child == innerPlanState(parent.node))))
 				return parent.demand;
 			return ((const CustomScan *) plan)->methods == &bloom_build_methods
 					   ? BLOOM_DEMAND_ALL
@@ -115,6 +117,7 @@ mark_child(PlanState *node, Parent *parent)
 static bool
 note_haste(PlanState *node, void *unused)
 {
+	bloom_choice_note_haste(node);
 	bloom_filter_note_haste(node);
 	bloom_tap_note_haste(node);
 	return planstate_tree_walker(node, note_haste, NULL);

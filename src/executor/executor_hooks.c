@@ -19,17 +19,22 @@
 #include "executor/files_node.h"
 #include "executor/filter_node.h"
 #include "executor/hold_node.h"
+#include "executor/index_scan.h"
 #include "executor/probe_scan.h"
 #include "executor/prune_node.h"
 #include "executor/prune_scan.h"
 #include "executor/tap_node.h"
 #include "executor/worker_params.h"
+#include "index/insert.h"
 
 static ExecutorRun_hook_type next_run_hook;
 
 static void
 run_executor(BLOOM_RUN_PARAMETERS)
 {
+	/* A trigger's query must find the keys of the rows before it, even in a worker. */
+	if (query->plannedstmt->parallelModeNeeded)
+		bloom_flush_inserts();
 	bloom_watch_worker_params(query->planstate);
 	bloom_mark_demand(query, count == 0 && ScanDirectionIsForward(direction));
 	(next_run_hook ? next_run_hook : standard_ExecutorRun)(BLOOM_RUN_ARGUMENTS);
@@ -39,10 +44,11 @@ void
 bloom_executor_init(void)
 {
 	static const CustomScanMethods *const nodes[] = {
-		&bloom_aggregate_methods, &bloom_build_methods, &bloom_choice_methods,
-		&bloom_feed_methods,	  &bloom_files_methods, &bloom_filter_methods,
-		&bloom_hold_methods,	  &bloom_prune_methods, &bloom_prune_rows_methods,
-		&bloom_scan_methods,	  &bloom_tap_methods,
+		&bloom_aggregate_methods,  &bloom_build_methods, &bloom_choice_methods,
+		&bloom_feed_methods,	   &bloom_files_methods, &bloom_filter_methods,
+		&bloom_hold_methods,	   &bloom_prune_methods, &bloom_prune_rows_methods,
+		&bloom_scan_methods,	   &bloom_tap_methods,	 &bloom_index_choice_methods,
+		&bloom_index_scan_methods,
 	};
 
 	for (size_t i = 0; i < lengthof(nodes); i++)

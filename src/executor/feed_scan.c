@@ -96,6 +96,7 @@ static const CustomExecMethods exec_methods = {
 	.CustomName = BLOOM_FEED_NAME,
 	.BeginCustomScan = begin_feed,
 	.ExecCustomScan = exec_feed,
+	.EndCustomScan = bloom_heap_end,
 	.ReScanCustomScan = bloom_heap_rescan,
 	BLOOM_HEAP_SCAN_METHODS,
 };

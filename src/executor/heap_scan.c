@@ -32,8 +32,8 @@ next_row(ScanState *node)
 }
 
 /* The scan has no condition outside its qual. */
-static bool
-passes_recheck(ScanState *node, TupleTableSlot *slot)
+bool
+bloom_heap_recheck(ScanState *node, TupleTableSlot *slot)
 {
 	return true;
 }
@@ -42,7 +42,7 @@ passes_recheck(ScanState *node, TupleTableSlot *slot)
 TupleTableSlot *
 bloom_heap_exec_plain(CustomScanState *node)
 {
-	return ExecScan(&node->ss, next_row, passes_recheck);
+	return ExecScan(&node->ss, next_row, bloom_heap_recheck);
 }
 
 void

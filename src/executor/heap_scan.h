@@ -10,6 +10,7 @@
 
 extern void bloom_heap_begin(CustomScanState *node);
 extern TupleTableSlot *bloom_heap_exec_plain(CustomScanState *node);
+extern bool bloom_heap_recheck(ScanState *node, TupleTableSlot *slot);
 extern void bloom_heap_end(CustomScanState *node);
 extern void bloom_heap_rescan(CustomScanState *node);
 extern Size bloom_heap_estimate_shared(CustomScanState *node, ParallelContext *context);
@@ -21,7 +22,6 @@ extern void bloom_heap_join_shared(CustomScanState *node, shm_toc *toc, void *sh
 
 /* The members of CustomExecMethods that are the same for all of them. */
 #define BLOOM_HEAP_SCAN_METHODS \
-	.EndCustomScan = bloom_heap_end, \
 	.EstimateDSMCustomScan = bloom_heap_estimate_shared, \
 	.InitializeDSMCustomScan = bloom_heap_begin_shared, \
 	.ReInitializeDSMCustomScan = bloom_heap_restart_shared, \

@@ -258,6 +258,7 @@ static const CustomExecMethods exec_methods = {
 	.CustomName = BLOOM_SCAN_NAME,
 	.BeginCustomScan = begin_scan,
 	.ExecCustomScan = exec_scan,
+	.EndCustomScan = bloom_heap_end,
 	.ReScanCustomScan = rescan,
 	BLOOM_HEAP_SCAN_METHODS,
 };

@@ -4,6 +4,9 @@
  *
  * It works a page at a time, and so the planner gives it only keys that may be
  * evaluated ahead of their rows.  Without a key it is still a fast way to find NULLs.
+ *
+ * If the table has a bloom_filter index, the node may be spared the scan; see
+ * table_access.c.
  */
 #include "postgres.h"
 
@@ -17,6 +20,7 @@
 #include "executor/heap_scan.h"
 #include "executor/prune_scan.h"
 #include "executor/pruning.h"
+#include "executor/table_access.h"
 #include "key/page_reader.h"
 
 /* Enough to tell a tenth from a third, even if the rows of a page are all alike. */
@@ -24,7 +28,7 @@
 
 typedef struct BloomPruneState
 {
-	CustomScanState css;
+	BloomAccessScan scan;
 	BloomPruning pruning;
 	BloomPageKey *key;
 	BloomKeyBatch batch;
@@ -110,7 +114,7 @@ prune_page(BloomPruneState *state)
 static bool
 next_page(BloomPruneState *state)
 {
-	ScanState *node = &state->css.ss;
+	ScanState *node = &state->scan.css.ss;
 	BloomPage *page = &state->page;
 	int visible;
 
@@ -134,6 +138,7 @@ static TupleTableSlot *
 exec_prune(CustomScanState *node)
 {
 	BloomPruneState *state = (BloomPruneState *) node;
+	BloomAccess *access = state->scan.access;
 
 	if (unlikely(!bloom_may_use_filters(node->ss.ps.state)))
 		return state->pruning.keeps == BLOOM_KEEP_ABSENT ? NULL
@@ -141,13 +146,20 @@ exec_prune(CustomScanState *node)
 	do
 	{
 		if (!state->page_is_pruned && bloom_pruning_has_begun(&state->pruning) &&
-			!prune_page(state))
+			!bloom_access_spares_scan(access) && !prune_page(state))
 			break;
+
+		/* Asking a BloomTap for its filter also ends its search. */
+		if (bloom_access_spares_scan(access))
+			return bloom_access_exec(&state->scan);
 		while (state->next_row < state->page.nrows)
 		{
 			bloom_page_visit(&state->page, state->next_row++);
 			if (ExecQual(state->after, node->ss.ps.ps_ExprContext))
 			{
+				/* That is the only row to come out before a search has ended. */
+				if (access && !state->pruning.has_returned_row)
+					access->returned = node->ss.ss_ScanTupleSlot->tts_tid;
 				state->pruning.has_returned_row = true;
 				return bloom_node_project(node);
 			}
@@ -162,19 +174,32 @@ find_scans(PlanState *node, Scans *scans)
 {
 	BloomPruneState *state = (BloomPruneState *) node;
 
-	if (bloom_node_is(node, &exec_methods) && state->pruning.param == scans->param)
+	if (bloom_node_is(node, &exec_methods) && state->pruning.param == scans->param &&
+		!bloom_access_spares_scan(state->scan.access))
 	{
 		scans->states = lappend(scans->states, state);
-		scans->pages += RelationGetNumberOfBlocks(state->css.ss.ss_currentRelation);
+		scans->pages +=
+			RelationGetNumberOfBlocks(state->scan.css.ss.ss_currentRelation);
 	}
 	return planstate_tree_walker(node, find_scans, scans);
+}
+
+/* Whether any of the plan's scans that use the filter has a page to read. */
+bool
+bloom_prune_will_scan(PlanState *plan, int param)
+{
+	Scans scans = {.param = param};
+
+	(void) find_scans(plan, &scans);
+	list_free(scans.states);
+	return scans.pages > 0;
 }
 
 /* Adds the rows of one page to the first count, and those that pass to the second. */
 static void
 sample_page(BloomPruneState *state, BlockNumber block, uint64 *seen, uint64 *kept)
 {
-	ScanState *node = &state->css.ss;
+	ScanState *node = &state->scan.css.ss;
 	TableScanDesc own_scan = node->ss_currentScanDesc;
 	ItemPointerData first;
 	ItemPointerData last;
@@ -218,7 +243,8 @@ bloom_prune_sample(PlanState *plan, int param)
 	foreach(cell, scans.states)
 	{
 		BloomPruneState *state = lfirst(cell);
-		BlockNumber pages = RelationGetNumberOfBlocks(state->css.ss.ss_currentRelation);
+		BlockNumber pages =
+			RelationGetNumberOfBlocks(state->scan.css.ss.ss_currentRelation);
 
 		for (; block < pages; block += stride)
 			sample_page(state, (BlockNumber) block, &seen, &kept);
@@ -233,16 +259,19 @@ begin_prune(CustomScanState *node, EState *estate, int eflags)
 {
 	BloomPruneState *state = (BloomPruneState *) node;
 	BloomPruning *pruning = &state->pruning;
+	List *settings = castNode(CustomScan, node->ss.ps.plan)->custom_private;
 	List *clauses = node->ss.ps.plan->qual;
+	bool has_access = list_length(settings) > BLOOM_PRUNE_ACCESS;
 
 	bloom_heap_begin(node);
 	bloom_pruning_init(pruning, node);
 	state->page_is_pruned = true;
-	if (!bloom_may_use_filters(estate))
-	{
+	if (has_access || !bloom_may_use_filters(estate))
 		node->ss.ps.qual = ExecInitQual(clauses, &node->ss.ps);
+	if (!bloom_may_use_filters(estate))
 		return;
-	}
+	if (has_access)
+		bloom_access_begin(&state->scan, list_nth(settings, BLOOM_PRUNE_ACCESS));
 
 	state->null_tests = bloom_take_null_tests(&clauses);
 	if (bloom_column_numbers(pruning->fields) == NIL)
@@ -265,20 +294,24 @@ rescan_prune(CustomScanState *node)
 
 	state->next_row = state->page.nrows = 0;
 	state->pruning.has_returned_row = false;
-	bloom_heap_rescan(node);
+	bloom_access_rescan(&state->scan);
 }
 
 static void
 explain_prune(CustomScanState *node, List *ancestors, ExplainState *es)
 {
-	bloom_pruning_explain(node, ((BloomPruneState *) node)->pruning.fields, ancestors,
-						  es);
+	BloomPruneState *state = (BloomPruneState *) node;
+
+	if (!bloom_access_spares_scan(state->scan.access))
+		bloom_pruning_explain(node, state->pruning.fields, ancestors, es);
+	bloom_access_explain(state->scan.access, es);
 }
 
 static const CustomExecMethods exec_methods = {
 	.CustomName = BLOOM_PRUNE_NAME,
 	.BeginCustomScan = begin_prune,
 	.ExecCustomScan = exec_prune,
+	.EndCustomScan = bloom_access_end,
 	.ReScanCustomScan = rescan_prune,
 	.ExplainCustomScan = explain_prune,
 	BLOOM_HEAP_SCAN_METHODS,

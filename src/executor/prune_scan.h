@@ -13,6 +13,10 @@
 
 extern const CustomScanMethods bloom_prune_methods;
 
+/* Its custom_private is as pruning.h says, and may have an access's settings here. */
+#define BLOOM_PRUNE_ACCESS 2
+
+extern bool bloom_prune_will_scan(PlanState *plan, int param);
 extern double bloom_prune_sample(PlanState *plan, int param);
 
 #endif

@@ -5,6 +5,8 @@
  * It serves an input of a join that cannot be read twice.  If the join's other input
  * asks for the filter before all rows have passed, the tap reads the rest and keeps
  * them.  The filter stays in this process, and serves only one run of the join.
+ *
+ * If the other input has bloom_filter indexes, the tap also puts its keys to those.
  */
 #include "postgres.h"
 
@@ -15,6 +17,7 @@
 #include "build/builder.h"
 #include "executor/custom_node.h"
 #include "executor/demand.h"
+#include "executor/index_search.h"
 #include "executor/pruning.h"
 #include "executor/tap_node.h"
 #include "key/row_key.h"
@@ -30,6 +33,8 @@ typedef struct BloomTapState
 	BloomFilter *filter;
 	uint64 keys;
 	const char *gave_up;
+	BloomIndexSearch *search;
+	bool search_wants_keys;
 
 	Tuplestorestate *kept; /* rows that were read ahead; the input goes on after them */
 	TupleTableSlot *own_slot;
@@ -37,11 +42,33 @@ typedef struct BloomTapState
 	bool input_has_ended;
 } BloomTapState;
 
+/* Not before the first row is read: the other input may have begun after this node. */
+static void
+begin_search(BloomTapState *state)
+{
+	EState *estate = state->css.ss.ps.state;
+	MemoryContext caller = MemoryContextSwitchTo(state->spill.context);
+
+	state->search = bloom_index_search_create(
+		bloom_accesses_of(estate, list_nth_int(state->settings, BLOOM_TAP_SEARCH)),
+		bloom_types_of(castNode(CustomScan, state->css.ss.ps.plan)->custom_exprs),
+		(BloomIndexSearchOptions){.nulls_are_equal = !state->key.ignores_nulls,
+								  .always_looks_up =
+									  list_nth_int(state->settings, BLOOM_TAP_ALWAYS)});
+	state->search_wants_keys = true;
+	MemoryContextSwitchTo(caller);
+}
+
 static void
 end_building(BloomTapState *state, const char *gave_up)
 {
 	if (state->builder == NULL)
 		return;
+	if (state->search && gave_up)
+		bloom_index_search_abandon(state->search);
+	else if (state->search)
+		(void) bloom_index_search_finish(state->search);
+
 	state->keys = state->builder->keys;
 	if (gave_up == NULL)
 	{
@@ -66,7 +93,12 @@ take_key(BloomTapState *state, TupleTableSlot *row)
 
 	econtext->ecxt_scantuple = row;
 	if (bloom_row_key_read(key, econtext))
+	{
 		bloom_builder_add_key(state->builder, &key->key, key->values, BLOOM_KEY_FIELDS);
+		if (state->search_wants_keys)
+			state->search_wants_keys =
+				bloom_index_search_add(state->search, key->values);
+	}
 	MemoryContextSwitchTo(caller);
 	ResetExprContext(econtext);
 
@@ -81,6 +113,9 @@ next_input_row(BloomTapState *state)
 	TupleTableSlot *row =
 		state->input_has_ended ? NULL : ExecProcNode(bloom_node_input(&state->css));
 
+	if (state->builder && state->search == NULL &&
+		list_nth_int(state->settings, BLOOM_TAP_SEARCH) >= 0)
+		begin_search(state);
 	if (TupIsNull(row))
 	{
 		state->input_has_ended = true;

@@ -22,6 +22,8 @@ enum
 	BLOOM_TAP_PARAM,	/* through which other nodes find it */
 	BLOOM_TAP_MAX_KEYS, /* with more, few rows would be dropped */
 	BLOOM_TAP_DELAYS_CLIENT,
+	BLOOM_TAP_SEARCH, /* as BLOOM_ACCESS_PARAM, or -1 */
+	BLOOM_TAP_ALWAYS,
 };
 
 extern const BloomFilter *bloom_tap_filter(EState *estate, int param);

@@ -8,6 +8,8 @@
  *
  * The operator's hash function is always right.  Those of the common types are
  * replaced by our own, which are faster and have 64 good bits.
+ *
+ * An index outlasts its statements, and has a lasting hasher for each column.
  */
 #include "postgres.h"
 
@@ -30,9 +32,12 @@ enum
 {
 	HASHER_ENCODING,
 	HASHER_TRIMS,
-	HASHER_FUNCTION,
+	HASHER_FUNCTION, /* or, for LASTING_HASHER, the type */
 	HASHER_COLLATION,
 };
+
+/* In place of an encoding. */
+#define LASTING_HASHER BLOOM_AS_NOTHING
 
 typedef struct OwnHash
 {
@@ -174,6 +179,55 @@ bloom_hashers_for(Oid equality, Oid collation, Oid left_type, List **left, List 
 	return true;
 }
 
+/*
+ * Hashes as a stored filter does, by the type's own =.  But an enum goes by its OID,
+ * which stays the same when a label is renamed, and in pg_upgrade.
+ */
+List *
+bloom_lasting_hasher(Oid typid, Oid collation)
+{
+	return list_make4_oid(LASTING_HASHER, false, typid, collation);
+}
+
+static BloomKeyType *
+with_enums_by_oid(BloomKeyType *type)
+{
+	if (type->encoding == BLOOM_AS_ENUM)
+	{
+		type->encoding = BLOOM_AS_INT32;
+		type->kind = bloom_kind(BLOOM_KIND_ENUM);
+	}
+	for (int i = 0; i < type->nparts; i++)
+	{
+		if (type->parts[i])
+			(void) with_enums_by_oid(type->parts[i]);
+	}
+	return type;
+}
+
+static BloomKeyType *
+keytype_of_hasher(List *hasher)
+{
+	Oid collation = list_nth_oid(hasher, HASHER_COLLATION);
+	Oid object = list_nth_oid(hasher, HASHER_FUNCTION);
+	BloomKeyType *type;
+
+	if (list_nth_oid(hasher, HASHER_ENCODING) == LASTING_HASHER)
+		return with_enums_by_oid(bloom_keytype(object, collation));
+
+	type = palloc0(sizeof(BloomKeyType));
+	type->encoding = list_nth_oid(hasher, HASHER_ENCODING);
+	type->blanks =
+		list_nth_oid(hasher, HASHER_TRIMS) ? BLOOM_BLANKS_TRIM : BLOOM_BLANKS_KEEP;
+	type->collation = collation;
+	if (type->encoding == BLOOM_AS_FUNCTION)
+	{
+		type->function = palloc(sizeof(FmgrInfo));
+		fmgr_info(object, type->function);
+	}
+	return type;
+}
+
 /* A row type with a part for each hasher, in the current context. */
 BloomKeyType *
 bloom_keytype_of_comparison(List *comparison)
@@ -186,20 +240,6 @@ bloom_keytype_of_comparison(List *comparison)
 	row->kind = bloom_kind("statement");
 	row->parts = palloc(list_length(hashers) * sizeof(BloomKeyType *));
 	foreach(cell, hashers)
-	{
-		List *hasher = lfirst(cell);
-		BloomKeyType *part = palloc0(sizeof(BloomKeyType));
-
-		part->encoding = list_nth_oid(hasher, HASHER_ENCODING);
-		part->blanks =
-			list_nth_oid(hasher, HASHER_TRIMS) ? BLOOM_BLANKS_TRIM : BLOOM_BLANKS_KEEP;
-		part->collation = list_nth_oid(hasher, HASHER_COLLATION);
-		if (part->encoding == BLOOM_AS_FUNCTION)
-		{
-			part->function = palloc(sizeof(FmgrInfo));
-			fmgr_info(list_nth_oid(hasher, HASHER_FUNCTION), part->function);
-		}
-		row->parts[row->nparts++] = part;
-	}
+		row->parts[row->nparts++] = keytype_of_hasher(lfirst(cell));
 	return row;
 }

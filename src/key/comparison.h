@@ -18,6 +18,7 @@ extern bool bloom_comparison_ignores_nulls(List *comparison);
 
 extern bool bloom_hashers_for(Oid equality, Oid collation, Oid left_type, List **left,
 							  List **right);
+extern List *bloom_lasting_hasher(Oid typid, Oid collation);
 extern BloomKeyType *bloom_keytype_of_comparison(List *comparison);
 
 #endif

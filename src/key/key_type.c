@@ -433,6 +433,16 @@ bloom_type_is_hashable(Oid typid)
 	return describe_type(typid, InvalidOid)->unhashable == NULL;
 }
 
+/* Whether equal values of two types that compare with each other have one hash. */
+bool
+bloom_types_hash_alike(Oid a, Oid b, Oid collation)
+{
+	BloomKeyType *one = describe_type(a, collation);
+
+	return one->unhashable == NULL &&
+		   one->kind.id == describe_type(b, collation)->kind.id;
+}
+
 /* Whether hashing a value that needs no detoasting can never raise an error. */
 bool
 bloom_hash_cannot_fail(Oid typid, Oid collation)

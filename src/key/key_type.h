@@ -117,6 +117,7 @@ extern BloomKind bloom_kind_of_parts(BloomKeyType *type, const char *word,
 extern void bloom_keytype_adapt(BloomKeyType *type, const char *target,
 								BloomHashing *hashing);
 extern bool bloom_type_is_hashable(Oid typid);
+extern bool bloom_types_hash_alike(Oid a, Oid b, Oid collation);
 extern bool bloom_hash_cannot_fail(Oid typid, Oid collation);
 
 #endif

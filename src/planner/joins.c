@@ -15,6 +15,7 @@
 #include "key/comparison.h"
 #include "planner/expressions.h"
 #include "planner/harmless.h"
+#include "planner/index_match.h"
 #include "planner/joins.h"
 #include "planner/path_tree.h"
 #include "planner/rereading.h"
@@ -75,6 +76,10 @@ add_equality(BloomJoin *join, RestrictInfo *restriction)
 
 		side->fields = lappend(side->fields, list_nth(clause->args, i));
 		side->hashers = lappend(side->hashers, hashers[i]);
+		side->equalities =
+			lappend(side->equalities,
+					bloom_equality(i == 0 ? clause->opno : get_commutator(clause->opno),
+								   clause->inputcollid));
 	}
 	join->hash_clauses = lappend(join->hash_clauses, restriction);
 	return true;

@@ -21,8 +21,10 @@
 #include "key/comparison.h"
 #include "planner/expressions.h"
 #include "planner/harmless.h"
+#include "planner/index_match.h"
 #include "planner/key_trace.h"
 #include "planner/path_tree.h"
+#include "planner/planning.h"
 #include "planner/rereading.h"
 
 /* Leaves out a field that cannot be hashed.  Part of a key still rules rows out. */
@@ -37,6 +39,8 @@ bloom_add_field(BloomKeyed *keyed, Node *field, Oid equality, Oid collation)
 	{
 		keyed->fields = lappend(keyed->fields, field);
 		keyed->hashers = lappend(keyed->hashers, hasher);
+		keyed->equalities =
+			lappend(keyed->equalities, bloom_equality(equality, collation));
 	}
 }
 
@@ -186,6 +190,8 @@ may_enter_join(const JoinPath *join, bool is_outer)
 static bool
 may_enter_subquery(PlannerInfo *root, const RelOptInfo *rel)
 {
+	if (bloom_planning->is_late && rel->subroot->parse->hasWindowFuncs)
+		return false;
 	return !planner_rt_fetch(rel->relid, root)->security_barrier &&
 		   rel->subroot->rowMarks == NIL;
 }

@@ -14,6 +14,9 @@ typedef struct BloomKeyed
 	Path *path;
 	List *fields;
 	List *hashers; /* one for each field; see comparison.h */
+
+	/* A BloomEquality for each field, until the key is taken down the path. */
+	List *equalities;
 } BloomKeyed;
 
 /* Where a filter can get its keys. */

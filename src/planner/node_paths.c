@@ -36,8 +36,9 @@ create_node_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 	outerPlan(plan) = linitial(inputs);
 	if (list_length(inputs) > 1)
 		innerPlan(plan) = lsecond(inputs);
+	plan->custom_plans = list_copy_tail(inputs, 2);
 	plan->custom_scan_tlist = copyObject(tlist);
-	bloom_planning->passing_plans = lappend(bloom_planning->passing_plans, plan);
+	bloom_finish_later(plan);
 	return &plan->scan.plan;
 }
 
@@ -143,6 +144,13 @@ bloom_is_node_on_one_input(const Path *path)
 
 	return IsA(path, CustomPath) && custom->methods == &path_methods &&
 		   list_length(custom->custom_paths) == 1;
+}
+
+void
+bloom_finish_later(CustomScan *plan)
+{
+	if (bloom_planning)
+		bloom_planning->passing_plans = lappend(bloom_planning->passing_plans, plan);
 }
 
 /*

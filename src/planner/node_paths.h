@@ -22,6 +22,7 @@ extern Path *bloom_passing_node_path(const Path *like, List *inputs,
 									 List *expressions);
 extern Path *bloom_append_path(const Path *like, List *inputs);
 extern bool bloom_is_node_on_one_input(const Path *path);
+extern void bloom_finish_later(CustomScan *plan);
 extern void bloom_finish_node_plans(List *plans);
 
 #endif

@@ -93,6 +93,17 @@ bloom_inputs(Path *path)
 	return inputs;
 }
 
+static void
+set_inputs(Path *path, List *inputs)
+{
+	const Layout *layout = layout_of(path);
+
+	if (layout && layout->list)
+		FIELD(List *, path, layout->list) = inputs;
+	for (int i = 0; layout && i < 2 && layout->inputs[i]; i++)
+		FIELD(Path *, path, layout->inputs[i]) = list_nth(inputs, i);
+}
+
 /* Makes the estimates follow the rows that the new inputs leave. */
 static void
 adjust_estimates(Path *path, List *old_inputs, List *new_inputs)
@@ -190,10 +201,7 @@ bloom_with_inputs(Path *path, List *inputs)
 		return path;
 
 	copy = memcpy(palloc(layout->size), path, layout->size);
-	if (layout->list)
-		FIELD(List *, copy, layout->list) = inputs;
-	for (int i = 0; i < 2 && layout->inputs[i]; i++)
-		FIELD(Path *, copy, layout->inputs[i]) = list_nth(inputs, i);
+	set_inputs(copy, inputs);
 	adjust_estimates(copy, old_inputs, inputs);
 	if (IsA(copy, HashPath))
 		keep_first_side((JoinPath *) copy, old_inputs);
@@ -204,6 +212,44 @@ bloom_with_inputs(Path *path, List *inputs)
 	/* The server cannot make a plan of one projection on another. */
 	if (IsA(copy, ProjectionPath) && IsA(linitial(inputs), ProjectionPath))
 		((ProjectionPath *) copy)->subpath = bloom_only_input(linitial(inputs));
+	return copy;
+}
+
+static Size
+size_of(const Path *path)
+{
+	if (layout_of(path))
+		return layout_of(path)->size;
+	return IsA(path, Path)			   ? sizeof(Path)
+		   : IsA(path, IndexPath)	   ? sizeof(IndexPath)
+		   : IsA(path, BitmapHeapPath) ? sizeof(BitmapHeapPath)
+									   : 0;
+}
+
+/* A path that does in one process what all would do with a partial one, or NULL. */
+Path *
+bloom_serial_copy(Path *path)
+{
+	List *inputs = bloom_inputs(path);
+	Path *copy;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (!bloom_is_partial(path))
+		return path;
+	if (size_of(path) == 0)
+		return NULL;
+	foreach(cell, inputs)
+	{
+		if ((lfirst(cell) = bloom_serial_copy(lfirst(cell))) == NULL)
+			return NULL;
+	}
+
+	copy = memcpy(palloc(size_of(path)), path, size_of(path));
+	set_inputs(copy, inputs);
+	copy->rows = bloom_total_rows(path);
+	copy->parallel_aware = false;
+	copy->parallel_workers = 0;
 	return copy;
 }
 

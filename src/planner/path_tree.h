@@ -9,6 +9,7 @@
 
 extern List *bloom_inputs(Path *path);
 extern Path *bloom_with_inputs(Path *path, List *inputs);
+extern Path *bloom_serial_copy(Path *path);
 extern List *bloom_bare_clauses(List *restrictions);
 extern List *bloom_conditions_at(const Path *path);
 extern List *bloom_expressions_at(const Path *path);

@@ -197,7 +197,7 @@ plan_upper(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 	{
 		if (root->glob->parallelModeOK)
 			bloom_hoist_large_filters(root);
-		if (bloom_planning && bloom_accelerate != BLOOM_ACCELERATE_OFF)
+		if (bloom_accelerate != BLOOM_ACCELERATE_OFF)
 			bloom_apply_rules(root, output);
 	}
 }

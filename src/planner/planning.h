@@ -25,6 +25,15 @@ typedef struct BloomPlanning
 
 	/* The statement is from rule_not_in.c, which has found its subqueries harmless. */
 	bool is_without_not_in;
+
+	bool has_index; /* see bloom_query_has_index(), for the query that has its turn */
+
+	/*
+	 * The statement has loaded this library while it was planned, as opening such an
+	 * index does.  Its plan will not be finished, so no node may pass a window
+	 * function.
+	 */
+	bool is_late;
 } BloomPlanning;
 
 extern int bloom_accelerate;

@@ -10,15 +10,18 @@
 #include "miscadmin.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/paramassign.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
 #include "executor/prune_node.h"
 #include "executor/prune_scan.h"
+#include "executor/table_access.h"
 #include "key/comparison.h"
 #include "key/page_reader.h"
 #include "planner/expressions.h"
 #include "planner/harmless.h"
+#include "planner/index_match.h"
 #include "planner/node_paths.h"
 #include "planner/path_tree.h"
 #include "planner/planning.h"
@@ -28,6 +31,9 @@
 
 /* What a BloomPrune costs, as a share of the Seq Scan that it replaces. */
 #define SCAN_COST_SHARE 0.3
+
+/* And what a scan with an access is expected to cost. */
+#define ACCESS_COST_SHARE 0.01
 
 static Path *prune(const BloomKeyed *keyed, BloomPruneRequest *request, bool rows_pay);
 
@@ -82,6 +88,70 @@ pruning_node(const BloomKeyed *keyed, BloomPruneRequest *request, bool is_scan)
 								   &bloom_prune_rows_methods, settings, expressions);
 }
 
+BloomIndexUse *
+bloom_begin_index_use(const BloomSite *site, List *equalities, bool replaces_any_scan)
+{
+	BloomIndexUse *use = palloc(sizeof(BloomIndexUse));
+
+	*use = (BloomIndexUse){assign_special_exec_param(site->root), equalities,
+						   replaces_any_scan};
+	return use;
+}
+
+/*
+ * The settings of an access to a scan's table, or NIL.  Changes the scan to the Seq
+ * Scan whose place the node with that access is to take.
+ */
+List *
+bloom_plan_access(const BloomSite *site, Path **scan, List *fields, List *equalities,
+				  BloomIndexUse *use)
+{
+	Path *path = *scan;
+	Path *like;
+	List *access;
+
+	if (!bloom_is_table_scan(path) || !bloom_node_is_repeatable(path))
+		return NIL;
+	if (path->pathtype != T_SeqScan &&
+		(!use->replaces_any_scan || bloom_owes_order(site, path) ||
+		 !bloom_is_harmless((Node *) bloom_conditions_at(path))))
+		return NIL;
+
+	like = create_seqscan_path(site->root, path->parent, NULL, path->parallel_workers);
+	access = bloom_match_indexes(path->parent, fields, equalities, use->param,
+								 !like->parallel_aware);
+	if (access == NIL || !may_read_pages(site, like))
+		return NIL;
+
+	like->pathtarget = path->pathtarget;
+	like->parallel_safe = path->parallel_safe;
+	like->total_cost = path->total_cost * ACCESS_COST_SHARE;
+	like->startup_cost = Min(path->startup_cost, like->total_cost);
+	*scan = like;
+	use->tables++;
+	use->rows += path->parent->tuples;
+	use->lacks_btree |= list_nth(access, BLOOM_ACCESS_LOOKUP) == NIL;
+	return access;
+}
+
+/* A BloomPrune that has an access, or NULL. */
+static Path *
+prune_with_access(const BloomKeyed *keyed, BloomPruneRequest *request)
+{
+	BloomKeyed scan = *keyed;
+	BloomIndexUse use = *request->index_use;
+	List *access = bloom_plan_access(&keyed->site, &scan.path, keyed->fields,
+									 use.equalities, &use);
+	CustomPath *path;
+
+	if (access == NIL || keyed->site.under_gather || !may_prune_pages(&scan, request))
+		return NULL;
+	*request->index_use = use;
+	path = (CustomPath *) pruning_node(&scan, request, true);
+	path->custom_private = lappend(path->custom_private, access);
+	return &path->path;
+}
+
 static bool
 can_sort_by(PlannerInfo *root, const Path *path)
 {
@@ -113,7 +183,8 @@ reread_and_prune(const BloomKeyed *keyed, BloomPruneRequest *request)
 	if (fresh.path == NULL || (must_sort && !can_sort_by(root, plain)))
 		return NULL;
 
-	if (!keyed->site.under_gather && is_parallel_safe(root, (Node *) keyed->fields))
+	if (!keyed->site.under_gather && request->index_use == NULL &&
+		is_parallel_safe(root, (Node *) keyed->fields))
 	{
 		int workers = bloom_workers_for(root, fresh.path);
 
@@ -213,7 +284,9 @@ prune(const BloomKeyed *keyed, BloomPruneRequest *request, bool rows_pay)
 	Path *path = NULL;
 
 	check_stack_depth();
-	if (request->may_reread &&
+	if (request->index_use)
+		path = prune_with_access(keyed, request);
+	if (path == NULL && request->may_reread &&
 		(bloom_is_table_scan(keyed->path) || bloom_is_append(keyed->path)))
 		path = reread_and_prune(keyed, request);
 	if (path == NULL && may_prune_pages(keyed, request))

@@ -8,6 +8,21 @@
 #include "executor/pruning.h"
 #include "planner/key_trace.h"
 
+/* The use of bloom_filter indexes by the scans of one search; see index_search.h. */
+typedef struct BloomIndexUse
+{
+	int param;
+	List *equalities; /* of a join's key */
+
+	/* Under a choice, an index scan may give way too. */
+	bool replaces_any_scan;
+
+	/* Of the tables that were found to have an index. */
+	int tables;
+	double rows;
+	bool lacks_btree;
+} BloomIndexUse;
+
 typedef struct BloomPruneRequest
 {
 	/* The filter.  It comes from a BloomTap if there is no host. */
@@ -25,9 +40,15 @@ typedef struct BloomPruneRequest
 	bool may_reread;
 	bool rows_are_costly; /* so that dropping them one at a time pays too */
 
+	BloomIndexUse *index_use; /* or NULL */
+
 	int scans; /* how many pruning scans have been put in */
 } BloomPruneRequest;
 
+extern BloomIndexUse *bloom_begin_index_use(const BloomSite *site, List *equalities,
+											bool replaces_any_scan);
+extern List *bloom_plan_access(const BloomSite *site, Path **scan, List *fields,
+							   List *equalities, BloomIndexUse *use);
 extern Path *bloom_prune(const BloomKeyed *keyed, BloomPruneRequest *request);
 extern Path *bloom_null_search(const BloomSite *site, Path *path);
 

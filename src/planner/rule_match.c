@@ -5,6 +5,8 @@
  * Where it can, the rule adds a second join that is made for the rows that are left,
  * and a BloomChoice between the two.  Elsewhere it prunes an input of the server's own
  * join.  EXCEPT and INTERSECT are treated in that second way.
+ *
+ * Where the large side has bloom_filter indexes, the keys are put to those as well.
  */
 #include "postgres.h"
 
@@ -124,19 +126,19 @@ prune_back(const BloomJoin *join, Path **sides, int large)
 }
 
 /* Tries to prune the side with more rows, and then the other. */
-static Path *
-try_both_sides(const BloomJoin *join, Path *(*prune_side)(const BloomJoin *, int) )
+static void *
+try_both_sides(const BloomJoin *join, void *(*prune_side)(const BloomJoin *, int) )
 {
 	int first = rows_of(&join->sides[BLOOM_LEFT]) > rows_of(&join->sides[BLOOM_RIGHT])
 					? BLOOM_LEFT
 					: BLOOM_RIGHT;
-	Path *path = bloom_may_prune_side(join, first) ? prune_side(join, first) : NULL;
+	void *result = bloom_may_prune_side(join, first) ? prune_side(join, first) : NULL;
 
-	return path || !bloom_may_prune_side(join, !first) ? path
-													   : prune_side(join, !first);
+	return result || !bloom_may_prune_side(join, !first) ? result
+														 : prune_side(join, !first);
 }
 
-static Path *
+static void *
 join_with_choice(const BloomJoin *join, int large)
 {
 	BloomFilterLimits limits = {0};
@@ -184,6 +186,54 @@ bloom_rule_match(const BloomSite *site, Path *path)
 			   : NULL;
 }
 
+static void *
+join_with_index(const BloomJoin *join, int large)
+{
+	BloomIndexPlan *plan;
+	BloomPruneRequest request;
+	BloomSite inside = join->site;
+	Match match;
+	Path *sides[2];
+
+	if (!weigh(&join->sides[!large], &join->sides[large], &match) ||
+		!match.has_source || match.large->site.need == BLOOM_NEED_FIRST_ROWS)
+		return NULL;
+
+	request = request_for(&match, BLOOM_KEEP_PRESENT);
+	request.may_reread = true;
+	request.index_use =
+		bloom_begin_index_use(&join->site, match.large->equalities, true);
+	sides[large] = bloom_prune(match.large, &request);
+	sides[!large] = match.small->path;
+	if (request.index_use->tables == 0)
+		return NULL;
+	bloom_add_filter(&request, &match.source,
+					 (BloomFilterLimits){.max_keys = match.large_rows});
+
+	inside.host_is_fixed = true;
+	plan = palloc(sizeof(BloomIndexPlan));
+	*plan = (BloomIndexPlan){
+		.path = bloom_apply_rules_below(&inside, bloom_hash_join(join, sides, large)),
+		.use = request.index_use,
+		.keys = match.source.reading,
+		.filter = request.param,
+		.delays_client = match.large->site.streams,
+	};
+	return plan;
+}
+
+/* For rule_index.c: a plan for a serial join that uses the large side's indexes. */
+BloomIndexPlan *
+bloom_match_with_index(const BloomSite *site, Path *path)
+{
+	BloomJoin join;
+
+	Assert(!bloom_is_partial(path));
+	return bloom_describe_new_join(site, path, &join)
+			   ? try_both_sides(&join, join_with_index)
+			   : NULL;
+}
+
 /* What the node above two inputs does with them. */
 typedef struct Consumer
 {
@@ -197,43 +247,70 @@ typedef struct Consumer
 	bool always_reads_small_side;
 } Consumer;
 
-/* Finds new paths for the two sides, or returns false. */
-static bool
-prune_in_place(const Match *match, Consumer consumer, Path **small, Path **large)
+static BloomPruneRequest
+request_in_place(const Match *match, Consumer consumer)
 {
-	const BloomSite *site = &match->small->site;
-	BloomFilterLimits limits = {.max_keys = match->large_rows};
-	BloomPruneRequest request;
+	BloomPruneRequest request = request_for(match, BLOOM_KEEP_PRESENT_AT_LEAST);
 
-	if (!match->has_source &&
-		(!consumer.reads_small_side || !site->runs_once || site->under_gather))
-		return false;
-
-	request = request_for(match, BLOOM_KEEP_PRESENT_AT_LEAST);
 	request.nulls_are_equal = consumer.nulls_are_equal;
 	request.rows_are_costly = consumer.large_rows_are_costly;
-	request.may_reread = consumer.may_reread_large_side && match->has_source;
-	if (!match->has_source)
-	{
-		request.host = NULL;
-		request.needs_a_row_first = !consumer.always_reads_small_side;
-	}
+	return request;
+}
+
+static bool
+prune_by_tap(const Match *match, Consumer consumer, Path **small, Path **large)
+{
+	const BloomSite *site = &match->small->site;
+	BloomPruneRequest request;
+	BloomIndexUse *use = NULL;
+
+	if (!consumer.reads_small_side || !site->runs_once || site->under_gather ||
+		(match->has_source && !bloom_planning->has_index))
+		return false;
+
+	request = request_in_place(match, consumer);
+	request.host = NULL;
+	request.needs_a_row_first = !consumer.always_reads_small_side;
+	if (bloom_planning->has_index)
+		use = request.index_use =
+			bloom_begin_index_use(site, match->large->equalities, false);
+	*large = bloom_prune(match->large, &request);
+
+	/* The filter of an InitPlan can serve parallel scans, which is better than no
+	 * lookups. */
+	if (*large == match->large->path ||
+		(match->has_source && (use->tables == 0 || use->lacks_btree)))
+		return false;
+	*small = bloom_add_tap(&request, match->small,
+						   (BloomFilterLimits){.max_keys = match->large_rows,
+											   .delays_client = site->streams});
+	return true;
+}
+
+static bool
+prune_by_init_plan(const Match *match, Consumer consumer, Path **small, Path **large)
+{
+	BloomPruneRequest request = request_in_place(match, consumer);
+
+	request.may_reread = consumer.may_reread_large_side;
 	*large = bloom_prune(match->large, &request);
 	*small = match->small->path;
 	if (*large == match->large->path)
 		return false;
-
-	if (match->has_source)
-		bloom_add_filter(&request, &match->source, limits);
-	else
-	{
-		limits.delays_client = site->streams;
-		*small = bloom_add_tap(&request, match->small, limits);
-	}
+	bloom_add_filter(&request, &match->source,
+					 (BloomFilterLimits){.max_keys = match->large_rows});
 	return true;
 }
 
-static Path *
+/* Finds new paths for the two sides, or returns false. */
+static bool
+prune_in_place(const Match *match, Consumer consumer, Path **small, Path **large)
+{
+	return prune_by_tap(match, consumer, small, large) ||
+		   (match->has_source && prune_by_init_plan(match, consumer, small, large));
+}
+
+static void *
 join_in_place(const BloomJoin *join, int large)
 {
 	Path *path = &join->plain->path;

@@ -11,6 +11,7 @@
 #include "postgres.h"
 
 #include <limits.h>
+#include <math.h>
 
 #include "catalog/pg_type.h"
 #include "jit/jit.h"
@@ -93,7 +94,7 @@ create_build_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tl
 	if (bloom_enable_scan)
 		outerPlan(plan) =
 			bloom_with_feeds(root, outerPlan(plan), fields, bloom_is_heap);
-	bloom_planning->passing_plans = lappend(bloom_planning->passing_plans, plan);
+	bloom_finish_later(plan);
 	return &plan->scan.plan;
 }
 
@@ -247,9 +248,10 @@ Path *
 bloom_add_tap(const BloomPruneRequest *request, const BloomKeyed *keyed,
 			  BloomFilterLimits limits)
 {
-	List *settings = list_make3_int(
+	List *settings = list_make5_int(
 		request->param->paramid, bloom_always() ? INT_MAX : as_setting(limits.max_keys),
-		limits.delays_client);
+		limits.delays_client, request->index_use ? request->index_use->param : -1,
+		bloom_always());
 	Path like = *keyed->path;
 
 	Assert(request->host == NULL && keyed->site.runs_once && !keyed->site.under_gather);
@@ -276,15 +278,16 @@ jit_flags_for(Cost cost)
 																	   : 0);
 }
 
-/* A path that runs the filtered one if the request's filter is good, else the plain. */
-Path *
-bloom_choice_path(const BloomSite *site, const BloomPruneRequest *request,
-				  Path *filtered, Path *plain, bool samples)
+/* The filter may be NULL.  Inputs after the first two are the node's own affair. */
+static Path *
+choice_path(const BloomSite *site, const CustomScanMethods *methods, List *inputs,
+			Param *filter, bool samples, List *more_settings)
 {
+	Path *filtered = linitial(inputs);
+	Path *plain = lsecond(inputs);
 	Path like = *plain;
 
 	Assert(bloom_is_partial(filtered) == bloom_is_partial(plain));
-	bloom_share_subqueries(plain);
 	like.rows = Min(plain->rows, filtered->rows);
 	like.total_cost = Min(plain->total_cost, filtered->total_cost);
 	like.startup_cost = Min(filtered->startup_cost, like.total_cost);
@@ -292,9 +295,38 @@ bloom_choice_path(const BloomSite *site, const BloomPruneRequest *request,
 	like.parallel_aware = bloom_is_partial(plain);
 	like.parallel_safe &= site->under_gather;
 	return bloom_passing_node_path(
-		&like, list_make2(filtered, plain), &bloom_choice_methods,
-		list_make4_int(
-			request->param->paramid, samples && !bloom_always(), site->under_gather,
-			site->under_gather ? PGJIT_NONE : jit_flags_for(plain->total_cost)),
-		list_make1(request->param));
+		&like, inputs, methods,
+		list_concat(list_make4_int(filter ? filter->paramid : -1,
+								   samples && !bloom_always(), site->under_gather,
+								   site->under_gather
+									   ? PGJIT_NONE
+									   : jit_flags_for(plain->total_cost)),
+					more_settings),
+		filter ? list_make1(filter) : NIL);
+}
+
+/* A path that runs the filtered one if the request's filter is good, else the plain. */
+Path *
+bloom_choice_path(const BloomSite *site, const BloomPruneRequest *request,
+				  Path *filtered, Path *plain, bool samples)
+{
+	bloom_share_subqueries(plain);
+	return choice_path(site, &bloom_choice_methods, list_make2(filtered, plain),
+					   request->param, samples, NIL);
+}
+
+/* A path that runs the index plan if its search stays within that share of a scan. */
+Path *
+bloom_index_choice_path(const BloomSite *site, const BloomIndexPlan *plan, Path *other,
+						double max_share)
+{
+	List *inputs = list_make2(plan->path, other);
+
+	Assert(!site->under_gather);
+	return choice_path(site, &bloom_index_choice_methods,
+					   plan->keys ? lappend(inputs, plan->keys) : inputs, plan->filter,
+					   true,
+					   list_make3_int(plan->use->param,
+									  bloom_always() ? 0 : (int) ceil(100 * max_share),
+									  plan->delays_client));
 }

@@ -15,6 +15,19 @@ typedef struct BloomFilterLimits
 	bool delays_client;
 } BloomFilterLimits;
 
+/* A plan whose scans have accesses. */
+typedef struct BloomIndexPlan
+{
+	Path *path;
+	BloomIndexUse *use;
+
+	/* For a join: its small side's keys, and their filter for tables that are scanned.
+	 */
+	Path *keys;
+	Param *filter;
+	bool delays_client;
+} BloomIndexPlan;
+
 extern bool bloom_may_add_filter(const BloomSite *site);
 extern BloomPruneRequest bloom_request_filter(const BloomSite *site, BloomKeep keeps,
 											  double share);
@@ -28,6 +41,8 @@ extern Path *bloom_add_tap(const BloomPruneRequest *request, const BloomKeyed *k
 						   BloomFilterLimits limits);
 extern Path *bloom_choice_path(const BloomSite *site, const BloomPruneRequest *request,
 							   Path *filtered, Path *plain, bool samples);
+extern Path *bloom_index_choice_path(const BloomSite *site, const BloomIndexPlan *plan,
+									 Path *other, double max_share);
 
 /* With fewer rows to prune, a filter would not repay planning and starting it. */
 #define BLOOM_MIN_ROWS 50000
