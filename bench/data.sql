@@ -4,6 +4,10 @@ CREATE FUNCTION random_key(n bigint) RETURNS bigint
 	LANGUAGE sql IMMUTABLE PARALLEL SAFE
 	RETURN hashint8extended(n, 0);
 
+CREATE FUNCTION random_uuid(n bigint) RETURNS uuid
+	LANGUAGE sql IMMUTABLE PARALLEL SAFE
+	RETURN encode(int8send(random_key(n)) || int8send(hashint8extended(n, 1)), 'hex')::uuid;
+
 -- Row n of a table has its own number, but every hundredth has another row's.
 CREATE FUNCTION with_repeats(n bigint, total bigint) RETURNS bigint
 	LANGUAGE sql IMMUTABLE PARALLEL SAFE

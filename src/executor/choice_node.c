@@ -6,9 +6,9 @@
  * The second is its inner plan, and runs if the filter turns out to be of little use.
  * So a wrong estimate costs only the time of finding that out.
  *
- * As BloomIndexChoice, the node searches bloom_filter indexes for the keys of a third
- * input, or for those that its scans name.  Its first plan is then made for tables
- * that need not be scanned.
+ * As BloomIndexChoice, the node goes by a search of bloom_filter indexes: that of a
+ * BloomSearch, or one for the keys that its scans name.  Its first plan is then made
+ *for tables that need not be scanned.
  */
 #include "postgres.h"
 
@@ -16,9 +16,9 @@
 #include "executor/custom_node.h"
 #include "executor/demand.h"
 #include "executor/index_scan.h"
-#include "executor/index_search.h"
 #include "executor/prune_scan.h"
 #include "executor/pruning.h"
+#include "executor/table_access.h"
 #include "executor/worker_params.h"
 
 /* With more of the rows left, hashing them costs more than the filter saves. */
@@ -53,50 +53,21 @@ filter_pays(CustomScanState *node)
 }
 
 static bool
-search_for_input(PlanState *keys, List *accesses, BloomIndexSearchOptions options)
-{
-	TupleDesc columns = ExecGetResultType(keys);
-	NullableDatum *key = palloc(columns->natts * sizeof(NullableDatum));
-	List *types = NIL;
-	BloomIndexSearch *search;
-	TupleTableSlot *row;
-
-	for (int i = 0; i < columns->natts; i++)
-		types = lappend_oid(types, TupleDescAttr(columns, i)->atttypid);
-	search = bloom_index_search_create(accesses, types, options);
-	do
-	{
-		row = ExecProcNode(keys);
-		if (TupIsNull(row))
-			break;
-		slot_getallattrs(row);
-		for (int i = 0; i < columns->natts; i++)
-			key[i] = (NullableDatum){row->tts_values[i], row->tts_isnull[i]};
-	} while (bloom_index_search_add(search, key));
-	return bloom_index_search_finish(search);
-}
-
-static bool
 index_pays(BloomChoiceState *state)
 {
 	CustomScanState *node = &state->css;
 	EState *estate = node->ss.ps.state;
-	List *accesses = bloom_accesses_of(estate, setting(node, BLOOM_CHOICE_SEARCH));
-	int percent = setting(node, BLOOM_CHOICE_MAX_PERCENT);
-	BloomIndexSearchOptions options = {.always_looks_up = percent == 0,
-									   .max_share = percent / 100.0};
+	List *accesses = bloom_accesses_of(estate, setting(node, BLOOM_CHOICE_ACCESSES));
+	int search = setting(node, BLOOM_CHOICE_SEARCH);
 
-	if (!bloom_may_use_filters(estate))
+	/* The server may have pruned all the partitions that have an index. */
+	if (!bloom_may_use_filters(estate) || accesses == NIL ||
+		(state->in_haste && setting(node, BLOOM_CHOICE_DELAYS_CLIENT)))
 		return false;
-	if (state->in_haste && setting(node, BLOOM_CHOICE_DELAYS_CLIENT))
-		return false;
-
-	/* The server may have pruned all those partitions. */
-	if (accesses == NIL)
-		return false;
-	if (node->custom_ps == NIL)
-		return bloom_index_scan_search(accesses, options.max_share);
-	return search_for_input(linitial(node->custom_ps), accesses, options) &&
+	if (search < 0)
+		return bloom_index_scan_search(accesses,
+									   setting(node, BLOOM_CHOICE_MAX_SHARE) / 1e6);
+	return !bloom_init_plan_result(&node->ss.ps, search)->isnull &&
 		   (!bloom_prune_will_scan(outerPlanState(node),
 								   setting(node, BLOOM_CHOICE_PARAM)) ||
 			filter_pays(node));
@@ -149,13 +120,10 @@ static void
 begin_choice(CustomScanState *node, EState *estate, int eflags)
 {
 	BloomChoiceState *state = (BloomChoiceState *) node;
-	ListCell *cell;
 
 	bloom_node_begin_input(node, eflags);
 	bloom_node_pass_slots(node);
 	state->eflags = eflags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK);
-	foreach(cell, castNode(CustomScan, node->ss.ps.plan)->custom_plans)
-		node->custom_ps = list_make1(ExecInitNode(lfirst(cell), estate, state->eflags));
 	bloom_demand_matters |= uses_index(node);
 
 	/* The leader and its workers must have the same nodes. */
@@ -168,8 +136,6 @@ end_choice(CustomScanState *node)
 {
 	bloom_node_end_input(node);
 	ExecEndNode(innerPlanState(node));
-	if (node->custom_ps)
-		ExecEndNode(linitial(node->custom_ps));
 }
 
 static void
@@ -179,14 +145,6 @@ rescan_choice(CustomScanState *node)
 	bloom_node_rescan_input(node);
 	if (innerPlanState(node) && innerPlanState(node)->chgParam == NULL)
 		ExecReScan(innerPlanState(node));
-	if (node->custom_ps)
-	{
-		PlanState *keys = linitial(node->custom_ps);
-
-		if (node->ss.ps.chgParam)
-			UpdateChangedParamSet(keys, node->ss.ps.chgParam);
-		ExecReScan(keys);
-	}
 }
 
 static Size

@@ -13,7 +13,7 @@
 extern const CustomScanMethods bloom_choice_methods;
 extern const CustomScanMethods bloom_index_choice_methods;
 
-/* The plan's custom_private has these integers.  Its custom_exprs have the Param. */
+/* The plan's custom_private has these integers.  Its custom_exprs have the Params. */
 enum
 {
 	BLOOM_CHOICE_PARAM,
@@ -22,8 +22,9 @@ enum
 	BLOOM_CHOICE_JIT_FLAGS, /* that the plain plan would have had */
 
 	/* Only a BloomIndexChoice has these. */
-	BLOOM_CHOICE_SEARCH,	  /* as BLOOM_ACCESS_PARAM */
-	BLOOM_CHOICE_MAX_PERCENT, /* as max_share in index_search.h */
+	BLOOM_CHOICE_ACCESSES,	/* as BLOOM_ACCESS_PARAM */
+	BLOOM_CHOICE_SEARCH,	/* the parameter of a BloomSearch, or -1 */
+	BLOOM_CHOICE_MAX_SHARE, /* as in index_search.h, in millionths */
 	BLOOM_CHOICE_DELAYS_CLIENT,
 };
 

@@ -72,8 +72,7 @@ demand_on(const PlanState *child, Parent parent)
 
 		case T_CustomScan:
 			if (((const CustomScan *) plan)->methods == &bloom_choice_methods ||
-				(((const CustomScan *) plan)->methods == &bloom_index_choice_methods &&
-				 (is_outer || child == innerPlanState(parent.node))))
+				((const CustomScan *) plan)->methods == &bloom_index_choice_methods)
 				return parent.demand;
 			return ((const CustomScan *) plan)->methods == &bloom_build_methods
 					   ? BLOOM_DEMAND_ALL

@@ -23,6 +23,7 @@
 #include "executor/probe_scan.h"
 #include "executor/prune_node.h"
 #include "executor/prune_scan.h"
+#include "executor/search_node.h"
 #include "executor/tap_node.h"
 #include "executor/worker_params.h"
 #include "index/insert.h"
@@ -44,11 +45,11 @@ void
 bloom_executor_init(void)
 {
 	static const CustomScanMethods *const nodes[] = {
-		&bloom_aggregate_methods,  &bloom_build_methods, &bloom_choice_methods,
-		&bloom_feed_methods,	   &bloom_files_methods, &bloom_filter_methods,
-		&bloom_hold_methods,	   &bloom_prune_methods, &bloom_prune_rows_methods,
-		&bloom_scan_methods,	   &bloom_tap_methods,	 &bloom_index_choice_methods,
-		&bloom_index_scan_methods,
+		&bloom_aggregate_methods,  &bloom_build_methods,  &bloom_choice_methods,
+		&bloom_feed_methods,	   &bloom_files_methods,  &bloom_filter_methods,
+		&bloom_hold_methods,	   &bloom_prune_methods,  &bloom_prune_rows_methods,
+		&bloom_scan_methods,	   &bloom_tap_methods,	  &bloom_index_choice_methods,
+		&bloom_index_scan_methods, &bloom_search_methods,
 	};
 
 	for (size_t i = 0; i < lengthof(nodes); i++)

@@ -25,11 +25,10 @@ typedef struct BloomIndexScanState
 } BloomIndexScanState;
 
 static int
-setting(const BloomIndexScanState *state, int which)
+array_field(const BloomIndexScanState *state)
 {
-	return list_nth_int(
-		linitial(castNode(CustomScan, state->scan.css.ss.ps.plan)->custom_private),
-		which);
+	return intVal(
+		linitial(castNode(CustomScan, state->scan.css.ss.ps.plan)->custom_private));
 }
 
 static List *
@@ -37,7 +36,7 @@ field_types(const BloomIndexScanState *state)
 {
 	List *types =
 		bloom_types_of(castNode(CustomScan, state->scan.css.ss.ps.plan)->custom_exprs);
-	int array = setting(state, BLOOM_INDEX_SCAN_ARRAY);
+	int array = array_field(state);
 
 	if (array >= 0)
 		lfirst_oid(list_nth_cell(types, array)) =
@@ -49,7 +48,7 @@ static void
 add_keys(BloomIndexScanState *state, BloomIndexSearch *search)
 {
 	NullableDatum *key = palloc(list_length(state->values) * sizeof(NullableDatum));
-	int array = setting(state, BLOOM_INDEX_SCAN_ARRAY);
+	int array = array_field(state);
 	ArrayIterator elements;
 	ListCell *cell;
 
@@ -73,7 +72,7 @@ add_keys(BloomIndexScanState *state, BloomIndexSearch *search)
 		CHECK_FOR_INTERRUPTS();
 }
 
-/* Decides for BloomIndexScans that all have the same values, as index_search.h says. */
+/* Decides for BloomIndexScans that all have the same values. */
 bool
 bloom_index_scan_search(List *accesses, double max_share)
 {
@@ -81,11 +80,9 @@ bloom_index_scan_search(List *accesses, double max_share)
 		(BloomIndexScanState *) ((BloomAccess *) linitial(accesses))->node;
 	ExprContext *econtext = state->scan.css.ss.ps.ps_ExprContext;
 	MemoryContext caller = MemoryContextSwitchTo(econtext->ecxt_per_tuple_memory);
-	BloomIndexSearch *search = bloom_index_search_create(
-		accesses, field_types(state),
-		(BloomIndexSearchOptions){.always_looks_up =
-									  setting(state, BLOOM_INDEX_SCAN_ALWAYS),
-								  .max_share = max_share});
+	BloomIndexSearch *search =
+		bloom_index_search_create(accesses, field_types(state),
+								  (BloomIndexSearchOptions){.max_share = max_share});
 	bool is_decided;
 
 	add_keys(state, search);

@@ -9,17 +9,12 @@
 
 #define BLOOM_INDEX_SCAN_NAME "BloomIndexScan"
 
-extern const CustomScanMethods bloom_index_scan_methods;
-
 /*
- * The plan's custom_private has a list of these integers, and the settings of its
- * access.  Its custom_exprs have a value for each field of the key.
+ * The plan's custom_exprs have a value for each field of the key.  Its custom_private
+ * has the number of the one that is an array of values, or -1, and its access's
+ * settings.
  */
-enum
-{
-	BLOOM_INDEX_SCAN_ARRAY, /* the field whose value is an array of values, or -1 */
-	BLOOM_INDEX_SCAN_ALWAYS,
-};
+extern const CustomScanMethods bloom_index_scan_methods;
 
 extern bool bloom_index_scan_search(List *accesses, double max_share);
 

@@ -221,7 +221,7 @@ rows_to_spare(const BloomIndexSearch *search, const BloomAccess *access)
 {
 	double memory = (double) (search->max_rows - search->rows);
 
-	if (search->options.always_looks_up)
+	if (boolVal(list_nth(access->settings, BLOOM_ACCESS_AVOIDS_SCAN)))
 		return memory;
 	return Min(memory, (access->pages - lookups_cost(access)) / FETCH_COST);
 }

@@ -12,7 +12,6 @@ typedef struct BloomIndexSearch BloomIndexSearch;
 typedef struct BloomIndexSearchOptions
 {
 	bool nulls_are_equal;
-	bool always_looks_up; /* for pg_bloom.accelerate = always */
 
 	/* The search gives up once reading the tables would cost more than this share of
 	 * scanning all of them.  With 0, it never does. */

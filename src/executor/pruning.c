@@ -40,18 +40,28 @@ bloom_pruning_init(BloomPruning *pruning, CustomScanState *node)
 						  list_length(bloom_comparison_hashers(comparison)));
 }
 
+/* Runs the InitPlan, unless it has run. */
+const ParamExecData *
+bloom_init_plan_result(PlanState *node, int param)
+{
+	ParamExecData *result = &node->state->es_param_exec_vals[param];
+
+	if (result->execPlan)
+		ExecSetParamPlan(result->execPlan, node->ps_ExprContext);
+	return result;
+}
+
 /* The result of a BloomFilter node, or NULL.  It lasts until the node's next row. */
 const BloomFilter *
 bloom_param_filter(PlanState *node, int param)
 {
-	ParamExecData *result = &node->state->es_param_exec_vals[param];
+	const ParamExecData *result;
 	const BloomFilter *filter;
 	MemoryContext caller;
 
 	if (!bloom_may_use_filters(node->state))
 		return NULL;
-	if (result->execPlan)
-		ExecSetParamPlan(result->execPlan, node->ps_ExprContext);
+	result = bloom_init_plan_result(node, param);
 	if (result->isnull)
 		return NULL;
 

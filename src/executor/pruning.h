@@ -62,6 +62,7 @@ typedef struct BloomPruning
 } BloomPruning;
 
 extern void bloom_pruning_init(BloomPruning *pruning, CustomScanState *node);
+extern const ParamExecData *bloom_init_plan_result(PlanState *node, int param);
 extern const BloomFilter *bloom_param_filter(PlanState *node, int param);
 extern const BloomFilter *bloom_pruning_filter(BloomPruning *pruning, int nrows);
 extern void bloom_pruning_count(BloomPruning *pruning, int checked, int kept);

@@ -20,6 +20,7 @@ enum
 	BLOOM_ACCESS_HASHERS, /* and how that is hashed */
 	BLOOM_ACCESS_LOOKUP,  /* for leading columns of the btree, a list of the OIDs below
 						   */
+	BLOOM_ACCESS_AVOIDS_SCAN, /* a Boolean: whether to look up any number of keys */
 };
 
 enum

@@ -52,9 +52,7 @@ begin_search(BloomTapState *state)
 	state->search = bloom_index_search_create(
 		bloom_accesses_of(estate, list_nth_int(state->settings, BLOOM_TAP_SEARCH)),
 		bloom_types_of(castNode(CustomScan, state->css.ss.ps.plan)->custom_exprs),
-		(BloomIndexSearchOptions){.nulls_are_equal = !state->key.ignores_nulls,
-								  .always_looks_up =
-									  list_nth_int(state->settings, BLOOM_TAP_ALWAYS)});
+		(BloomIndexSearchOptions){.nulls_are_equal = !state->key.ignores_nulls});
 	state->search_wants_keys = true;
 	MemoryContextSwitchTo(caller);
 }

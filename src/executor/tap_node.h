@@ -23,7 +23,6 @@ enum
 	BLOOM_TAP_MAX_KEYS, /* with more, few rows would be dropped */
 	BLOOM_TAP_DELAYS_CLIENT,
 	BLOOM_TAP_SEARCH, /* as BLOOM_ACCESS_PARAM, or -1 */
-	BLOOM_TAP_ALWAYS,
 };
 
 extern const BloomFilter *bloom_tap_filter(EState *estate, int param);

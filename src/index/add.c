@@ -8,41 +8,28 @@
  */
 #include "postgres.h"
 
-#include "access/generic_xlog.h"
 #include "miscadmin.h"
 
 #include "index/add.h"
 #include "index/filter_page.h"
 #include "index/index_key.h"
+#include "index/page_update.h"
 #include "index/probe.h"
-
-/* With so many new keys, listing a page's changes would take as much WAL as the page.
- */
-#define WHOLE_PAGE_KEYS ((int) BLOOM_PAGE_BLOCKS)
 
 /* Returns how many keys the page has afterwards. */
 static int
 fold_into_page(Relation index, const BloomIndexLayer *layer, uint32 number,
 			   const uint64 *hashes, int n)
 {
-	BlockNumber block = bloom_filter_block(layer, number);
-	Buffer buffer =
-		bloom_index_page_read(index, block, BLOOM_FILTER_PAGE, BUFFER_LOCK_EXCLUSIVE);
-	GenericXLogState *record = GenericXLogStart(index);
-	Page page = GenericXLogRegisterBuffer(
-		record, buffer, n >= WHOLE_PAGE_KEYS ? GENERIC_XLOG_FULL_IMAGE : 0);
-	int keys;
+	Buffer buffer = bloom_index_page_read(index, bloom_filter_block(layer, number),
+										  BLOOM_FILTER_PAGE, BUFFER_LOCK_EXCLUSIVE);
+	PGAlignedBlock page;
 
-	if (bloom_filter_page_add(layer, page, hashes, n))
-	{
-		bloom_index_page_seal(page, block);
-		GenericXLogFinish(record);
-	}
-	else
-		GenericXLogAbort(record);
-	keys = bloom_page_head(BufferGetPage(buffer))->keys;
+	bloom_index_page_copy(buffer, &page);
+	if (bloom_filter_page_add(layer, page.data, hashes, n))
+		bloom_index_page_update(index, buffer, &page);
 	UnlockReleaseBuffer(buffer);
-	return keys;
+	return bloom_page_head(page.data)->keys;
 }
 
 /* Sets the bits of the pending hashes and the group's.  Returns the group's keys. */
@@ -94,11 +81,11 @@ without_known(Relation index, BloomGroup group)
 static void
 append_or_fold(Relation index, Buffer buffer, BloomGroup group)
 {
-	GenericXLogState *record = GenericXLogStart(index);
-	Page page = GenericXLogRegisterBuffer(record, buffer, 0);
-	BloomPending *pending = bloom_page_body(page);
-	int count = bloom_pending_count(page);
+	PGAlignedBlock page;
+	BloomPending *pending = bloom_page_body(page.data);
+	int count = bloom_pending_count(BufferGetPage(buffer));
 
+	bloom_index_page_copy(buffer, &page);
 	if (count + group.count <= BLOOM_MAX_PENDING)
 	{
 		memcpy(pending->hashes + count, group.hashes, group.count * sizeof(uint64));
@@ -109,9 +96,8 @@ append_or_fold(Relation index, Buffer buffer, BloomGroup group)
 		pending->folded = fold(index, group, pending->hashes, count);
 		count = 0;
 	}
-	bloom_set_body_bytes(page, sizeof(BloomPending) + count * sizeof(uint64));
-	bloom_index_page_seal(page, BufferGetBlockNumber(buffer));
-	GenericXLogFinish(record);
+	bloom_set_body_bytes(page.data, sizeof(BloomPending) + count * sizeof(uint64));
+	bloom_index_page_update(index, buffer, &page);
 }
 
 /* Returns false, having added none, if the hashes would break the layer's rate. */

@@ -45,7 +45,8 @@ bloom_filter_page_probe(const BloomIndexLayer *layer, Page page, const uint64 *h
 							found + at);
 }
 
-/* Takes distinct hashes.  Returns whether the page has changed. */
+/* Takes distinct hashes, and a page with zeros past its body.  Returns whether it has a
+ * new bit. */
 bool
 bloom_filter_page_add(const BloomIndexLayer *layer, Page page, const uint64 *hashes,
 					  int n)
@@ -55,11 +56,8 @@ bloom_filter_page_add(const BloomIndexLayer *layer, Page page, const uint64 *has
 	BloomLayer shape = shape_of(layer);
 	int added = 0;
 
-	if (n > 0 && bloom_body_bytes(page) == 0)
-	{
+	if (n > 0)
 		bloom_set_body_bytes(page, bloom_layer_bytes(&shape));
-		memset(blocks, 0, bloom_layer_bytes(&shape));
-	}
 	for (int at = 0; at < n; at += RUN_HASHES)
 	{
 		uint64 local[RUN_HASHES];

@@ -6,13 +6,13 @@
 
 #include <math.h>
 
-#include "access/generic_xlog.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 
 #include "core/sizing.h"
 #include "index/index_key.h"
 #include "index/layers.h"
+#include "index/page_update.h"
 
 /* A layer that is built at fpp may fill up to this multiple, or by about 4% of keys. */
 #define BUILT_LAYER_SLACK 1.2
@@ -77,12 +77,11 @@ write_meta(Relation index, const BloomMeta *meta)
 {
 	Buffer buffer = bloom_index_page_read(index, BLOOM_META_BLOCK, BLOOM_META_PAGE,
 										  BUFFER_LOCK_EXCLUSIVE);
-	GenericXLogState *record = GenericXLogStart(index);
-	Page page = GenericXLogRegisterBuffer(record, buffer, 0);
+	PGAlignedBlock page;
 
-	put_meta(page, meta);
-	bloom_index_page_seal(page, BLOOM_META_BLOCK);
-	GenericXLogFinish(record);
+	bloom_index_page_copy(buffer, &page);
+	put_meta(page.data, meta);
+	bloom_index_page_update(index, buffer, &page);
 	UnlockReleaseBuffer(buffer);
 }
 

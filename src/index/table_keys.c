@@ -19,6 +19,8 @@
 
 #include "index/table_keys.h"
 #include "key/page_columns.h"
+#include "key/page_reader.h"
+#include "key/text_folding.h"
 
 typedef struct Reader
 {
@@ -26,6 +28,11 @@ typedef struct Reader
 	IndexInfo *info;
 	BloomIndexKey *key;
 	BloomPartitions *hashes;
+
+	/* Our own lower() and trim() are several times as fast as the server's. */
+	BloomFolding *foldings[INDEX_MAX_KEYS];
+	List *expressions; /* the index's, without those calls */
+	List *numbers;	   /* of the table's columns, if the key needs nothing else */
 
 	BloomPageColumns *columns;
 	BloomKeyBatch batch;
@@ -38,10 +45,16 @@ take_row(Relation index, ItemPointer row, Datum *values, bool *isnull, bool is_a
 		 void *arg)
 {
 	Reader *reader = arg;
+	MemoryContext caller = MemoryContextSwitchTo(reader->key->scratch);
 	NullableDatum fields[INDEX_MAX_KEYS];
 
 	for (int i = 0; i < reader->info->ii_NumIndexKeyAttrs; i++)
+	{
 		fields[i] = (NullableDatum){values[i], isnull[i]};
+		if (reader->foldings[i] && !isnull[i])
+			fields[i].value = bloom_fold(reader->foldings[i], values[i]);
+	}
+	MemoryContextSwitchTo(caller);
 	bloom_partitions_add(reader->hashes, bloom_index_key_hash(reader->key, fields));
 }
 
@@ -88,7 +101,7 @@ list_rows(Reader *reader, Buffer buffer, OffsetNumber *rows)
 	return nrows;
 }
 
-/* For a page with a value that must be detoasted. */
+/* For values that must be folded or detoasted. */
 static void
 take_rows(Reader *reader, Buffer buffer, const OffsetNumber *rows, int nrows)
 {
@@ -99,7 +112,7 @@ take_rows(Reader *reader, Buffer buffer, const OffsetNumber *rows, int nrows)
 		bool isnull[INDEX_MAX_KEYS];
 
 		for (int i = 0; i < reader->info->ii_NumIndexKeyAttrs; i++)
-			values[i] = heap_getattr(&tuple, reader->info->ii_IndexAttrNumbers[i],
+			values[i] = heap_getattr(&tuple, list_nth_int(reader->numbers, i),
 									 RelationGetDescr(reader->table), &isnull[i]);
 		take_row(NULL, &tuple.t_self, values, isnull, true, reader);
 	}
@@ -112,7 +125,9 @@ take_page(Reader *reader, Buffer buffer)
 	OffsetNumber rows[MaxHeapTuplesPerPage];
 	int nrows = list_rows(reader, buffer, rows);
 	BloomColumn *const *fields =
-		bloom_columns_read(reader->columns, BufferGetPage(buffer), rows, nrows);
+		reader->expressions
+			? NULL
+			: bloom_columns_read(reader->columns, BufferGetPage(buffer), rows, nrows);
 	MemoryContext caller = MemoryContextSwitchTo(key->scratch);
 	bool is_done;
 
@@ -133,11 +148,9 @@ read_pages(Reader *reader)
 {
 	BlockNumber blocks = RelationGetNumberOfBlocks(reader->table);
 	BufferAccessStrategy ring = GetAccessStrategy(BAS_BULKREAD);
-	List *numbers = NIL;
 
-	for (int i = 0; i < reader->info->ii_NumIndexKeyAttrs; i++)
-		numbers = lappend_int(numbers, reader->info->ii_IndexAttrNumbers[i]);
-	reader->columns = bloom_columns_create(RelationGetDescr(reader->table), numbers);
+	reader->columns =
+		bloom_columns_create(RelationGetDescr(reader->table), reader->numbers);
 	reader->horizon = GetOldestNonRemovableTransactionId(reader->table);
 	bloom_batch_init(&reader->batch, BLOOM_BATCH_BUILD, bloom_kind(""),
 					 MaxHeapTuplesPerPage);
@@ -157,6 +170,19 @@ read_pages(Reader *reader)
 	return reader->live_rows;
 }
 
+static double
+read_rows(Reader *reader, Relation index)
+{
+	List *given = reader->info->ii_Expressions;
+	double rows;
+
+	reader->info->ii_Expressions = reader->expressions;
+	rows = table_index_build_scan(reader->table, index, reader->info, true, true,
+								  take_row, reader, NULL);
+	reader->info->ii_Expressions = given;
+	return rows;
+}
+
 /* Returns how many rows the table has. */
 double
 bloom_hash_table_keys(Relation table, Relation index, IndexInfo *info,
@@ -164,9 +190,24 @@ bloom_hash_table_keys(Relation table, Relation index, IndexInfo *info,
 {
 	Reader reader = {table, info, key, hashes};
 
+	for (int i = 0; i < info->ii_NumIndexKeyAttrs; i++)
+	{
+		AttrNumber number = info->ii_IndexAttrNumbers[i];
+
+		if (number == 0)
+		{
+			Node *expression =
+				list_nth(info->ii_Expressions, list_length(reader.expressions));
+
+			reader.foldings[i] = bloom_take_folding(&expression);
+			reader.expressions = lappend(reader.expressions, expression);
+			number = bloom_column_number(expression);
+		}
+		reader.numbers = lappend_int(reader.numbers, number);
+	}
+
 	if (table->rd_tableam == GetHeapamTableAmRoutine() && !info->ii_Concurrent &&
-		info->ii_Expressions == NIL && info->ii_Predicate == NIL)
+		info->ii_Predicate == NIL && !list_member_int(reader.numbers, 0))
 		return read_pages(&reader);
-	return table_index_build_scan(table, index, info, true, true, take_row, &reader,
-								  NULL);
+	return read_rows(&reader, index);
 }

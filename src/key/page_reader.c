@@ -116,12 +116,19 @@ bloom_page_visit(BloomPage *page, int n)
 	visit_row(page, BufferGetPage(page->scan->rs_cbuf), page->rows[n]);
 }
 
-/* The number of the table's column that the expression is, or 0. */
-static AttrNumber
-column_number(Node *expression)
+Node *
+bloom_without_relabeling(Node *expression)
 {
 	while (IsA(expression, RelabelType))
 		expression = (Node *) ((RelabelType *) expression)->arg;
+	return expression;
+}
+
+/* The number of the table's column that the expression is, or 0. */
+AttrNumber
+bloom_column_number(Node *expression)
+{
+	expression = bloom_without_relabeling(expression);
 	return IsA(expression, Var) ? Max(((Var *) expression)->varattno, 0) : 0;
 }
 
@@ -140,7 +147,7 @@ bloom_take_null_tests(List **clauses)
 	{
 		NullTest *test = lfirst(cell);
 		int column = IsA(test, NullTest) && !test->argisrow
-						 ? column_number((Node *) test->arg)
+						 ? bloom_column_number((Node *) test->arg)
 						 : 0;
 
 		if (column == 0)
@@ -213,9 +220,9 @@ bloom_column_numbers(List *expressions)
 
 	foreach(cell, expressions)
 	{
-		if (column_number(lfirst(cell)) == 0)
+		if (bloom_column_number(lfirst(cell)) == 0)
 			return NIL;
-		numbers = lappend_int(numbers, column_number(lfirst(cell)));
+		numbers = lappend_int(numbers, bloom_column_number(lfirst(cell)));
 	}
 	return numbers;
 }

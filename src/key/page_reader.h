@@ -36,6 +36,8 @@ extern List *bloom_take_null_tests(List **clauses);
 extern void bloom_page_test_nulls(BloomPage *page, List *tests);
 extern void bloom_page_select(BloomPage *page, ExprState *qual);
 
+extern Node *bloom_without_relabeling(Node *expression);
+extern AttrNumber bloom_column_number(Node *expression);
 extern List *bloom_column_numbers(List *expressions);
 extern BloomPageKey *bloom_page_key_create(List *expressions, BloomKeyForm form,
 										   List *comparison, ScanState *node);

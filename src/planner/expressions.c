@@ -92,11 +92,3 @@ bloom_translate_to_subquery(List *expressions, const SubqueryScanPath *scan)
 									 exprCollation(lfirst(cell)), 0));
 	return bloom_translate(expressions, columns, outputs);
 }
-
-Node *
-bloom_without_relabeling(Node *expression)
-{
-	while (IsA(expression, RelabelType))
-		expression = (Node *) ((RelabelType *) expression)->arg;
-	return expression;
-}

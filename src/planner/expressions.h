@@ -7,10 +7,11 @@
 
 #include "nodes/pathnodes.h"
 
+#include "key/page_reader.h"
+
 extern List *bloom_translate(List *expressions, List *from, List *to);
 extern List *bloom_translate_to_subquery(List *expressions,
 										 const SubqueryScanPath *scan);
-extern Node *bloom_without_relabeling(Node *expression);
 
 /* Whether a node above the path can evaluate the expressions. */
 static inline bool

@@ -162,8 +162,9 @@ match_btree(RelOptInfo *table, List *fields, List *equalities, Oid *best)
 }
 
 /*
- * The settings of an access (table_access.h) for a key with these fields, or NIL if no
- * bloom_filter index has only such fields.  The index with the most columns wins.
+ * All but the last setting of an access (table_access.h) for a key with these fields,
+ * or NIL if no bloom_filter index has only such fields.  The index with the most
+ * columns wins.
  */
 List *
 bloom_match_indexes(RelOptInfo *table, List *fields, List *equalities, int param,

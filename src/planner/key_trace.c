@@ -24,7 +24,6 @@
 #include "planner/index_match.h"
 #include "planner/key_trace.h"
 #include "planner/path_tree.h"
-#include "planner/planning.h"
 #include "planner/rereading.h"
 
 /* Leaves out a field that cannot be hashed.  Part of a key still rules rows out. */
@@ -190,8 +189,6 @@ may_enter_join(const JoinPath *join, bool is_outer)
 static bool
 may_enter_subquery(PlannerInfo *root, const RelOptInfo *rel)
 {
-	if (bloom_planning->is_late && rel->subroot->parse->hasWindowFuncs)
-		return false;
 	return !planner_rt_fetch(rel->relid, root)->security_barrier &&
 		   rel->subroot->rowMarks == NIL;
 }

@@ -12,34 +12,37 @@
 #include "planner/index_match.h"
 #include "planner/named_keys.h"
 #include "planner/node_paths.h"
-#include "planner/planning.h"
 
-/* What a scan's conditions say: each field equals its value, or an element of that. */
-typedef struct NamedKey
+/* A scan's condition that a field equals a value, or an element of that. */
+typedef struct Named
 {
-	List *fields;
-	List *equalities;
-	List *values;
-	List *are_arrays; /* of integers */
-} NamedKey;
+	Node *condition;
+	Node *field;
+	Node *value;
+	Oid operator; /* the field is on its left */
+	Oid collation;
+} Named;
 
-static void
-add_field(NamedKey *key, Node *field, Oid operator, Oid collation, Node *value,
-		  bool is_array)
+static bool
+is_array(const Named *named)
 {
-	if (!OidIsValid(operator) || contain_var_clause(value) || !op_strict(operator))
-		return;
-	key->fields = lappend(key->fields, field);
-	key->equalities = lappend(key->equalities, bloom_equality(operator, collation));
-	key->values = lappend(key->values, value);
-	key->are_arrays = lappend_int(key->are_arrays, is_array);
+	return IsA(named->condition, ScalarArrayOpExpr);
+}
+
+static List *
+add_named(List *all, Named named)
+{
+	if (!OidIsValid(named.operator) || contain_var_clause(named.value) ||
+		!op_strict(named.operator))
+		return all;
+	return lappend(all, memcpy(palloc(sizeof(Named)), &named, sizeof(Named)));
 }
 
 /* Whether an operator is an = is left to the indexes. */
-static NamedKey
-find_named_key(const RelOptInfo *table)
+static List *
+find_named(const RelOptInfo *table)
 {
-	NamedKey key = {0};
+	List *all = NIL;
 	ListCell *cell;
 
 	foreach(cell, table->baserestrictinfo)
@@ -50,64 +53,76 @@ find_named_key(const RelOptInfo *table)
 
 		if (IsA(clause, OpExpr) && list_length(one->args) == 2)
 		{
-			add_field(&key, linitial(one->args), one->opno, one->inputcollid,
-					  lsecond(one->args), false);
-			add_field(&key, lsecond(one->args), get_commutator(one->opno),
-					  one->inputcollid, linitial(one->args), false);
+			all =
+				add_named(all, (Named){clause, linitial(one->args), lsecond(one->args),
+									   one->opno, one->inputcollid});
+			all =
+				add_named(all, (Named){clause, lsecond(one->args), linitial(one->args),
+									   get_commutator(one->opno), one->inputcollid});
 		}
 		else if (IsA(clause, ScalarArrayOpExpr) && any->useOr)
-			add_field(&key, linitial(any->args), any->opno, any->inputcollid,
-					  lsecond(any->args), true);
+			all =
+				add_named(all, (Named){clause, linitial(any->args), lsecond(any->args),
+									   any->opno, any->inputcollid});
 	}
-	return key;
+	return all;
 }
 
-/* Keeps the fields with these numbers, in that order.  Only the first array can stay.
- */
-static NamedKey
-select_fields(const NamedKey *key, List *numbers)
+/* Some of those, as the lists that others take. */
+typedef struct NamedKey
 {
-	NamedKey selected = {0};
-	ListCell *cell;
+	List *conditions;
+	List *fields;
+	List *values;
+	List *equalities;
+	int array; /* the field whose value is an array, or -1 */
+} NamedKey;
 
-	foreach(cell, numbers)
-	{
-		int i = lfirst_int(cell);
-		BloomEquality *equality = list_nth(key->equalities, i);
-		bool is_array = list_nth_int(key->are_arrays, i);
-
-		if (!is_array || !list_member_int(selected.are_arrays, true))
-			add_field(&selected, list_nth(key->fields, i), equality->operator,
-					  equality->collation, list_nth(key->values, i), is_array);
-	}
-	return selected;
+static void
+add_field(NamedKey *key, const Named *named)
+{
+	if (is_array(named))
+		key->array = list_length(key->fields);
+	key->conditions = lappend(key->conditions, named->condition);
+	key->fields = lappend(key->fields, named->field);
+	key->values = lappend(key->values, named->value);
+	key->equalities =
+		lappend(key->equalities, bloom_equality(named->operator, named->collation));
 }
 
 /* A BloomIndexScan in place of the scan, or NULL. */
 Path *
 bloom_scan_for_named_keys(const BloomSite *site, Path *scan, BloomIndexUse *use)
 {
-	NamedKey key = find_named_key(scan->parent);
-	List *access = bloom_match_indexes(scan->parent, key.fields, key.equalities,
-									   use->param, false);
-	int array = -1;
+	List *named = find_named(scan->parent);
+	NamedKey all = {0};
+	NamedKey key = {.array = -1};
 	CustomPath *path;
+	List *access;
 	ListCell *cell;
 
+	foreach(cell, named)
+		add_field(&all, lfirst(cell));
+	access = bloom_match_indexes(scan->parent, all.fields, all.equalities, use->param,
+								 false);
 	if (access == NIL)
 		return NULL;
 
 	/* The values of other conditions are not to be evaluated ahead of the rows. */
-	key = select_fields(&key, list_nth(access, BLOOM_ACCESS_FIELDS));
-	access = bloom_plan_access(site, &scan, key.fields, key.equalities, use);
+	foreach(cell, (List *) list_nth(access, BLOOM_ACCESS_FIELDS))
+	{
+		if (key.array >= 0 && is_array(list_nth(named, lfirst_int(cell))))
+			return NULL;
+		add_field(&key, list_nth(named, lfirst_int(cell)));
+	}
+	access =
+		bloom_plan_access(site, &scan, key.fields, key.equalities, key.conditions, use);
 	if (access == NIL)
 		return NULL;
 
-	foreach(cell, key.are_arrays)
-		array = lfirst_int(cell) ? foreach_current_index(cell) : array;
 	path = (CustomPath *) bloom_scan_node_path(
-		scan, &bloom_index_scan_methods,
-		list_make2(list_make2_int(array, bloom_always()), access), key.values);
+		scan, &bloom_index_scan_methods, list_make2(makeInteger(key.array), access),
+		key.values);
 	path->flags |= CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
 	return &path->path;
 }

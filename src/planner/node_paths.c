@@ -36,7 +36,6 @@ create_node_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *t
 	outerPlan(plan) = linitial(inputs);
 	if (list_length(inputs) > 1)
 		innerPlan(plan) = lsecond(inputs);
-	plan->custom_plans = list_copy_tail(inputs, 2);
 	plan->custom_scan_tlist = copyObject(tlist);
 	bloom_finish_later(plan);
 	return &plan->scan.plan;

@@ -57,6 +57,15 @@ may_prune_pages(const BloomKeyed *keyed, const BloomPruneRequest *request)
 				(Node *) list_make2(keyed->fields, bloom_conditions_at(keyed->path))));
 }
 
+/* Tells a query, and those around it, that it reads a result of the host's. */
+void
+bloom_use_init_plan(PlannerInfo *root, PlannerInfo *host, const Param *result)
+{
+	for (; root != host; root = root->parent_root)
+		root->outer_params =
+			bms_add_member(bms_copy(root->outer_params), result->paramid);
+}
+
 static Path *
 pruning_node(const BloomKeyed *keyed, BloomPruneRequest *request, bool is_scan)
 {
@@ -70,9 +79,7 @@ pruning_node(const BloomKeyed *keyed, BloomPruneRequest *request, bool is_scan)
 	if (request->host)
 	{
 		expressions = lappend(expressions, request->param);
-		for (PlannerInfo *root = keyed->site.root; root != request->host;
-			 root = root->parent_root)
-			root->outer_params = bms_add_member(bms_copy(root->outer_params), param);
+		bloom_use_init_plan(keyed->site.root, request->host, request->param);
 	}
 
 	like.rows = clamp_row_est(request->share * like.rows);
@@ -101,26 +108,35 @@ bloom_begin_index_use(const BloomSite *site, List *equalities, bool replaces_any
 /*
  * The settings of an access to a scan's table, or NIL.  Changes the scan to the Seq
  * Scan whose place the node with that access is to take.
+ *
+ * "named" has the scan's conditions that give the key its values, if any do.
  */
 List *
 bloom_plan_access(const BloomSite *site, Path **scan, List *fields, List *equalities,
-				  BloomIndexUse *use)
+				  List *named, BloomIndexUse *use)
 {
 	Path *path = *scan;
+	bool was_seq_scan = path->pathtype == T_SeqScan;
+	bool avoids_scan = named != NIL && !was_seq_scan;
+	bool has_btree;
 	Path *like;
 	List *access;
 
 	if (!bloom_is_table_scan(path) || !bloom_node_is_repeatable(path))
 		return NIL;
-	if (path->pathtype != T_SeqScan &&
+	if (!was_seq_scan &&
 		(!use->replaces_any_scan || bloom_owes_order(site, path) ||
-		 !bloom_is_harmless((Node *) bloom_conditions_at(path))))
+		 !bloom_is_harmless((Node *) list_make2(
+			 fields, list_difference_ptr(bloom_conditions_at(path), named)))))
 		return NIL;
 
 	like = create_seqscan_path(site->root, path->parent, NULL, path->parallel_workers);
 	access = bloom_match_indexes(path->parent, fields, equalities, use->param,
 								 !like->parallel_aware);
-	if (access == NIL || !may_read_pages(site, like))
+	has_btree = access != NIL && list_nth(access, BLOOM_ACCESS_LOOKUP) != NIL;
+
+	/* A scan might compare each row with each element of a long array. */
+	if (access == NIL || !may_read_pages(site, like) || (avoids_scan && !has_btree))
 		return NIL;
 
 	like->pathtarget = path->pathtarget;
@@ -130,8 +146,9 @@ bloom_plan_access(const BloomSite *site, Path **scan, List *fields, List *equali
 	*scan = like;
 	use->tables++;
 	use->rows += path->parent->tuples;
-	use->lacks_btree |= list_nth(access, BLOOM_ACCESS_LOOKUP) == NIL;
-	return access;
+	use->pages += path->parent->pages;
+	use->lacks_btree |= !has_btree;
+	return lappend(access, makeBoolean(avoids_scan || bloom_always()));
 }
 
 /* A BloomPrune that has an access, or NULL. */
@@ -141,7 +158,7 @@ prune_with_access(const BloomKeyed *keyed, BloomPruneRequest *request)
 	BloomKeyed scan = *keyed;
 	BloomIndexUse use = *request->index_use;
 	List *access = bloom_plan_access(&keyed->site, &scan.path, keyed->fields,
-									 use.equalities, &use);
+									 use.equalities, NIL, &use);
 	CustomPath *path;
 
 	if (access == NIL || keyed->site.under_gather || !may_prune_pages(&scan, request))
@@ -235,6 +252,9 @@ may_go_down(const BloomKeyed *keyed, const BloomKeyed *below,
 	if (bloom_is_gather(path) &&
 		(request->host == NULL ||
 		 !is_parallel_safe(keyed->site.root, (Node *) below->fields)))
+		return false;
+	if (bloom_planning->is_late && below->site.root != keyed->site.root &&
+		below->site.root->parse->hasWindowFuncs)
 		return false;
 	if (may_stop_at_row(path, below) && !bloom_path_is_harmless(below->path))
 		return false;

@@ -20,6 +20,7 @@ typedef struct BloomIndexUse
 	/* Of the tables that were found to have an index. */
 	int tables;
 	double rows;
+	double pages;
 	bool lacks_btree;
 } BloomIndexUse;
 
@@ -48,7 +49,9 @@ typedef struct BloomPruneRequest
 extern BloomIndexUse *bloom_begin_index_use(const BloomSite *site, List *equalities,
 											bool replaces_any_scan);
 extern List *bloom_plan_access(const BloomSite *site, Path **scan, List *fields,
-							   List *equalities, BloomIndexUse *use);
+							   List *equalities, List *named, BloomIndexUse *use);
+extern void bloom_use_init_plan(PlannerInfo *root, PlannerInfo *host,
+								const Param *result);
 extern Path *bloom_prune(const BloomKeyed *keyed, BloomPruneRequest *request);
 extern Path *bloom_null_search(const BloomSite *site, Path *path);
 

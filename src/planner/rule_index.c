@@ -171,14 +171,16 @@ rows_read(Path *path)
 
 /* The share of its indexed tables that the plan can scan and still beat the other. */
 static double
-affordable_share(const BloomSite *site, const BloomIndexPlan *plan)
+affordable_share(const BloomSite *site, const BloomIndexPlan *plan, const Path *plain)
 {
 	double all_rows = rows_read(plan->path);
 	int processes =
 		site->root->glob->parallelModeOK ? 1 + max_parallel_workers_per_gather : 1;
 	double share = 1 - (all_rows - all_rows / processes) / Max(plan->use->rows, 1);
 
-	return Max(share, MIN_SHARE);
+	/* The server's plan may read little of them, by an index on another column. */
+	return Min(Max(share, MIN_SHARE),
+			   (plain->total_cost + 1) / Max(plan->use->pages, 1));
 }
 
 static bool
@@ -216,7 +218,7 @@ bloom_rule_index(const BloomSite *site, Path *path)
 	bloom_share_subqueries(path);
 	inside.host_is_fixed = true;
 	return bloom_index_choice_path(site, plan, bloom_apply_filter_rules(&inside, path),
-								   affordable_share(site, plan));
+								   affordable_share(site, plan, path));
 }
 
 Path *

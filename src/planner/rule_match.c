@@ -215,8 +215,8 @@ join_with_index(const BloomJoin *join, int large)
 	*plan = (BloomIndexPlan){
 		.path = bloom_apply_rules_below(&inside, bloom_hash_join(join, sides, large)),
 		.use = request.index_use,
-		.keys = match.source.reading,
-		.filter = request.param,
+		.keys = match.source,
+		.filter = request,
 		.delays_client = match.large->site.streams,
 	};
 	return plan;

@@ -27,6 +27,7 @@
 #include "executor/build_node.h"
 #include "executor/choice_node.h"
 #include "executor/filter_node.h"
+#include "executor/search_node.h"
 #include "executor/tap_node.h"
 #include "key/comparison.h"
 #include "planner/custom_path.h"
@@ -98,16 +99,36 @@ create_build_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tl
 	return &plan->scan.plan;
 }
 
+/* For the top of an InitPlan.  Its scan slot is that of its own one row. */
 static Plan *
-create_filter_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
-				   List *clauses, List *inputs)
+create_result_plan(CustomPath *path, List *tlist, List *inputs,
+				   const CustomScanMethods *methods)
 {
-	CustomScan *plan = bloom_plan_above(inputs, tlist, &bloom_filter_methods);
+	CustomScan *plan = bloom_plan_above(inputs, tlist, methods);
 
 	plan->custom_private = path->custom_private;
 	plan->custom_scan_tlist = copyObject(tlist);
 	return &plan->scan.plan;
 }
+
+static Plan *
+create_filter_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+				   List *clauses, List *inputs)
+{
+	return create_result_plan(path, tlist, inputs, &bloom_filter_methods);
+}
+
+static Plan *
+create_search_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+				   List *clauses, List *inputs)
+{
+	return create_result_plan(path, tlist, inputs, &bloom_search_methods);
+}
+
+static const CustomPathMethods search_methods = {
+	.CustomName = BLOOM_SEARCH_NAME,
+	.PlanCustomPath = create_search_plan,
+};
 
 static const CustomPathMethods build_methods = {
 	.CustomName = BLOOM_BUILD_NAME,
@@ -139,6 +160,21 @@ bloom_add_init_plan(PlannerInfo *host, PlannerInfo *root, Path *path, Param *res
 	copy->parent_root = host;
 	SS_identify_outer_params(copy);
 	SS_make_initplan_from_plan(host, copy, plan, result);
+}
+
+/* Adds an InitPlan in which one of our nodes gives the parameter its value. */
+static void
+add_result(PlannerInfo *host, PlannerInfo *root, CustomPath *top, Param *result)
+{
+	top->path.parent = fetch_upper_rel(root, UPPERREL_FINAL, NULL);
+	top->path.pathtarget = create_empty_pathtarget();
+	add_column_to_pathtarget(top->path.pathtarget,
+							 (Expr *) makeNullConst(result->paramtype, -1, InvalidOid),
+							 0);
+	top->path.pathkeys = NIL;
+	top->path.rows = 1;
+	top->path.parallel_safe = false;
+	bloom_add_init_plan(host, root, &top->path, result);
 }
 
 static Path *
@@ -181,12 +217,7 @@ add_filter(const BloomPruneRequest *request, const BloomSource *source,
 	filter->custom_private =
 		list_make3_int(may_give_up ? as_setting(limits.min_keys) : 0,
 					   may_give_up && for_repeats, limits.delays_client);
-	filter->path.pathtarget = create_empty_pathtarget();
-	add_column_to_pathtarget(filter->path.pathtarget,
-							 (Expr *) makeNullConst(BYTEAOID, -1, InvalidOid), 0);
-	filter->path.rows = 1;
-	filter->path.parallel_safe = false;
-	bloom_add_init_plan(request->host, keyed->site.root, &filter->path, request->param);
+	add_result(request->host, keyed->site.root, filter, request->param);
 	bloom_planning->filters++;
 }
 
@@ -248,10 +279,9 @@ Path *
 bloom_add_tap(const BloomPruneRequest *request, const BloomKeyed *keyed,
 			  BloomFilterLimits limits)
 {
-	List *settings = list_make5_int(
+	List *settings = list_make4_int(
 		request->param->paramid, bloom_always() ? INT_MAX : as_setting(limits.max_keys),
-		limits.delays_client, request->index_use ? request->index_use->param : -1,
-		bloom_always());
+		limits.delays_client, request->index_use ? request->index_use->param : -1);
 	Path like = *keyed->path;
 
 	Assert(request->host == NULL && keyed->site.runs_once && !keyed->site.under_gather);
@@ -278,14 +308,16 @@ jit_flags_for(Cost cost)
 																	   : 0);
 }
 
-/* The filter may be NULL.  Inputs after the first two are the node's own affair. */
+/* The parameters start with that of the filter, if there are any. */
 static Path *
-choice_path(const BloomSite *site, const CustomScanMethods *methods, List *inputs,
-			Param *filter, bool samples, List *more_settings)
+choice_path(const BloomSite *site, const CustomScanMethods *methods, Path *filtered,
+			Path *plain, List *parameters, bool samples, List *more_settings)
 {
-	Path *filtered = linitial(inputs);
-	Path *plain = lsecond(inputs);
 	Path like = *plain;
+	List *settings = list_make4_int(
+		parameters ? linitial_node(Param, parameters)->paramid : -1,
+		samples && !bloom_always(), site->under_gather,
+		site->under_gather ? PGJIT_NONE : jit_flags_for(plain->total_cost));
 
 	Assert(bloom_is_partial(filtered) == bloom_is_partial(plain));
 	like.rows = Min(plain->rows, filtered->rows);
@@ -294,15 +326,8 @@ choice_path(const BloomSite *site, const CustomScanMethods *methods, List *input
 	like.pathkeys = bloom_owes_order(site, plain) ? plain->pathkeys : NIL;
 	like.parallel_aware = bloom_is_partial(plain);
 	like.parallel_safe &= site->under_gather;
-	return bloom_passing_node_path(
-		&like, inputs, methods,
-		list_concat(list_make4_int(filter ? filter->paramid : -1,
-								   samples && !bloom_always(), site->under_gather,
-								   site->under_gather
-									   ? PGJIT_NONE
-									   : jit_flags_for(plain->total_cost)),
-					more_settings),
-		filter ? list_make1(filter) : NIL);
+	return bloom_passing_node_path(&like, list_make2(filtered, plain), methods,
+								   list_concat(settings, more_settings), parameters);
 }
 
 /* A path that runs the filtered one if the request's filter is good, else the plain. */
@@ -311,8 +336,20 @@ bloom_choice_path(const BloomSite *site, const BloomPruneRequest *request,
 				  Path *filtered, Path *plain, bool samples)
 {
 	bloom_share_subqueries(plain);
-	return choice_path(site, &bloom_choice_methods, list_make2(filtered, plain),
-					   request->param, samples, NIL);
+	return choice_path(site, &bloom_choice_methods, filtered, plain,
+					   list_make1(request->param), samples, NIL);
+}
+
+static Param *
+add_search(const BloomSite *site, const BloomIndexPlan *plan, int millionths)
+{
+	Param *result = generate_new_exec_param(site->root, BOOLOID, -1, InvalidOid);
+	CustomPath *search = bloom_path_above(plan->keys.reading, &search_methods);
+
+	search->custom_private = list_make2_int(plan->use->param, millionths);
+	add_result(plan->filter.host, plan->keys.keyed.site.root, search, result);
+	bloom_use_init_plan(site->root, plan->filter.host, result);
+	return result;
 }
 
 /* A path that runs the index plan if its search stays within that share of a scan. */
@@ -320,13 +357,12 @@ Path *
 bloom_index_choice_path(const BloomSite *site, const BloomIndexPlan *plan, Path *other,
 						double max_share)
 {
-	List *inputs = list_make2(plan->path, other);
+	int millionths = bloom_always() ? 0 : (int) ceil(1e6 * max_share);
+	Param *search = plan->keys.reading ? add_search(site, plan, millionths) : NULL;
 
 	Assert(!site->under_gather);
-	return choice_path(site, &bloom_index_choice_methods,
-					   plan->keys ? lappend(inputs, plan->keys) : inputs, plan->filter,
-					   true,
-					   list_make3_int(plan->use->param,
-									  bloom_always() ? 0 : (int) ceil(100 * max_share),
-									  plan->delays_client));
+	return choice_path(site, &bloom_index_choice_methods, plan->path, other,
+					   search ? list_make2(plan->filter.param, search) : NIL, true,
+					   list_make4_int(plan->use->param, search ? search->paramid : -1,
+									  millionths, plan->delays_client));
 }

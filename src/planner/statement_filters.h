@@ -23,8 +23,8 @@ typedef struct BloomIndexPlan
 
 	/* For a join: its small side's keys, and their filter for tables that are scanned.
 	 */
-	Path *keys;
-	Param *filter;
+	BloomSource keys;
+	BloomPruneRequest filter;
 	bool delays_client;
 } BloomIndexPlan;
 

@@ -49,6 +49,7 @@ EXCEPTION WHEN SQLSTATE 'UNDO0' THEN
 END $$;
 
 CREATE FUNCTION use_of_filters(plan text) RETURNS text LANGUAGE sql RETURN CASE
+	WHEN plan ~ 'Access: (skip|lookup)' THEN 'indexed'
 	WHEN plan ~ 'Rows Removed by Bloom Filter: [1-9]' THEN 'filtered'
 	WHEN plan ~ 'Gave Up: (?!no\n)' THEN 'gave up: ' || substring(plan FROM 'Gave Up: (?!no\n)([^\n]*)')
 	WHEN plan ~ 'Chosen Plan: plain' THEN 'chose the plain plan'

@@ -9,7 +9,7 @@ use File::Find;
 use PostgreSQL::Test::Cluster;
 
 our @EXPORT = qw(start_node force_parallel temp_files peak_growth
-  store_filters missing_keys filter_digest);
+  store_filters missing_keys filter_digest store_indexed lost_keys);
 
 # A running server with the extension. Takes lines for postgresql.conf as "conf";
 # other options go to init() and, for install_path, to new().
@@ -122,6 +122,35 @@ sub missing_keys
 			"SELECT DISTINCT '$_' FROM generate_series(1, $keys{$_}[1]) i
 			WHERE (SELECT f FROM filters WHERE name = '$_') @> ($keys{$_}[0]) IS NOT TRUE"
 		} sort keys %keys);
+}
+
+# Makes a table with a bloom_filter index for some of those kinds, after store_filters().
+# Some rows are there for the build, and some come later.
+my @indexed = qw(bigint enum inet jsonb text);
+
+sub store_indexed
+{
+	my ($node) = @_;
+	my $sql = "\\i test/data/index_checks.sql\n";
+
+	for my $name (@indexed)
+	{
+		my $keys = "SELECT $stored{$name}[0] AS k FROM generate_series(1, $stored{$name}[1]) i";
+
+		$sql .= "CREATE TABLE indexed_$name AS $keys WHERE i % 2 = 0;
+			CREATE INDEX ON indexed_$name USING bloom_filter (k) WITH (fpp = 0.0001);
+			CREATE INDEX ON indexed_$name (k);
+			INSERT INTO indexed_$name $keys WHERE i % 2 = 1;";
+	}
+	$node->safe_psql('postgres', $sql);
+}
+
+# How many keys of those tables their indexes deny.
+sub lost_keys
+{
+	my ($node, $database) = @_;
+
+	return $node->safe_psql($database, 'SELECT ' . join ' + ', map { "lost_keys('indexed_$_')" } @indexed);
 }
 
 sub filter_digest

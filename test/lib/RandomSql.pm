@@ -50,6 +50,16 @@ my $key;
 
 sub canonical { return $key->[3] =~ s/#/$_[0]/gr; }
 
+# A high rate lets absent keys through, and a low one lets tables be skipped.
+sub random_filter_index
+{
+	my ($name, $type) = @_;
+	my $columns = $type eq 'money' ? 'k2' : pick('k', 'k', 'k', 'k2, k', 'lower(v)');
+
+	return "CREATE INDEX ON $name USING bloom_filter ($columns) WITH (fpp = " . pick(0.25, 1e-6) . ')'
+	  . maybe(0.15, ' WHERE k2 = 1') . ';' . maybe(0.5, "CREATE INDEX ON $name ($columns);");
+}
+
 sub random_table
 {
 	my ($name, $type, $rows, $values) = @_;
@@ -78,6 +88,7 @@ sub random_table
 		GRANT ALL ON $name TO loader;"
 	  . maybe(0.35, "CREATE INDEX ON $name (" . pick('k', 'k, k2', 'k, id') . ');')
 	  . maybe(0.2, "CREATE INDEX ON $name (id);")
+	  . maybe(0.5, random_filter_index($name, $type))
 	  . maybe(0.15, "ALTER TABLE $name ENABLE ROW LEVEL SECURITY;
 		CREATE POLICY most ON $name USING (id % 7 <> 0) WITH CHECK (true);")
 	  . maybe(0.6, "ANALYZE $name;");
@@ -111,7 +122,8 @@ sub condition
 {
 	return pick('k2 IS NOT NULL', 'k IS NOT NULL', 'k2 = 1', 'id > 10', 'id < 200',
 		'id % 3 <> 0', 'k2 IS NULL OR k2 <> 1', 'id > (SELECT min(id) + 3 FROM s)',
-		'id < 0', 'tick()', q{CASE WHEN v LIKE 'x%' THEN true ELSE v::int > 5 END});
+		'k = (SELECT k FROM s ORDER BY id LIMIT 1)', 'k = ANY (ARRAY(SELECT k FROM s WHERE id < 9)) AND k2 = 1',
+		q{lower(v) IN ('3', 'x4', '25', NULL)}, 'id < 0', 'tick()', q{CASE WHEN v LIKE 'x%' THEN true ELSE v::int > 5 END});
 }
 
 # Something to read in place of the table. It has the same columns.

@@ -1,4 +1,4 @@
-# Stored filters come through a crash, and streaming and logical replication.
+# Stored filters and indexes come through a crash, and streaming and logical replication.
 use strict;
 use warnings;
 
@@ -12,10 +12,12 @@ $standby->init_from_backup($primary, 'base', has_streaming => 1);
 $standby->start;
 
 store_filters($primary);
+store_indexed($primary);
 
 # With no key, the subscriber finds a row by comparing its filter.
 $primary->safe_psql('postgres',
-	'ALTER TABLE filters REPLICA IDENTITY FULL; CREATE PUBLICATION everything FOR TABLE filters');
+	'ALTER TABLE filters REPLICA IDENTITY FULL; ALTER TABLE indexed_text REPLICA IDENTITY FULL;
+	CREATE PUBLICATION everything FOR TABLE filters, indexed_text');
 
 my $subscriber = start_node('subscriber');
 my %binary = (as_text => 'false', as_binary => 'true');
@@ -28,6 +30,10 @@ for my $name (sort keys %binary)
 		CREATE EXTENSION pg_bloom;
 		CREATE TYPE mood AS ENUM ('calm', U&'na\\00EFve', 'glad');
 		CREATE TABLE filters (name text, f bloom);
+		\\i test/data/index_checks.sql
+		CREATE TABLE indexed_text (k text);
+		CREATE INDEX ON indexed_text USING bloom_filter (k);
+		CREATE INDEX ON indexed_text (k);
 		CREATE SUBSCRIPTION $name CONNECTION '$source' PUBLICATION everything
 			WITH (binary = $binary{$name})});
 	$subscriber->wait_for_subscription_sync($primary, $name, $name);
@@ -38,6 +44,8 @@ $primary->safe_psql(
 	INSERT INTO filters SELECT 'copy of ' || name, f FROM filters;
 	UPDATE filters SET f = bloom_add(f, -1) WHERE name IN ('bigint', 'empty', 'null');
 	UPDATE filters SET name = 'renamed' WHERE name = 'copy of layered';
+	INSERT INTO indexed_text SELECT generate_series(1, 2000);
+	UPDATE indexed_text SET k = k || ' changed' WHERE k LIKE '19_';
 	DELETE FROM filters WHERE name = 'copy of bigint'});
 my $digest = filter_digest($primary, 'postgres');
 
@@ -47,6 +55,8 @@ sub intact
 
 	is(filter_digest($node, $database), $digest, "$name: the same bytes");
 	is(missing_keys($node, $database), '', "$name: every key is found");
+	is( $node->safe_psql($database, "SELECT count(*), lost_keys('indexed_text') FROM indexed_text"),
+		'7000|0', "$name: also by an index");
 }
 
 $primary->wait_for_catchup($_) for 'standby', sort keys %binary;

@@ -1,4 +1,4 @@
-# Stored filters come through pg_upgrade.
+# Stored filters and indexes come through pg_upgrade.
 use strict;
 use warnings;
 
@@ -13,6 +13,7 @@ plan skip_all => 'OLD_PG_CONFIG names no older server' unless $ENV{OLD_BINDIR};
 my $old = start_node('old', install_path => dirname($ENV{OLD_BINDIR}),
 	extra => ['--data-checksums']);
 store_filters($old);
+store_indexed($old);
 my $digest = filter_digest($old, 'postgres');
 
 # Minor releases from 15.20 on give each column an option that 18.6 does not know.
@@ -39,5 +40,6 @@ command_ok(
 $new->start;
 is(filter_digest($new, 'postgres'), $digest, 'the same bytes');
 is(missing_keys($new, 'postgres'), '', 'every key is found');
+is(lost_keys($new, 'postgres'), 0, 'also by the indexes');
 
 done_testing();

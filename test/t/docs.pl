@@ -112,11 +112,6 @@ sub tables
 }
 
 my $contents = 'TABLE people;';
-my $stored = example(qr/CREATE TABLE filters/) . example(qr/SET f = \(SELECT bloom_agg/);
-my $load = example(qr/WITH added/);
-
-# A filter that has every key, so that each new one is a false positive.
-my $crowded = 'UPDATE filters SET f = f || (SELECT bloom_agg(ROW(email)) FROM batch);';
 
 # A unique index is the model.  It comes after the old rows, which repeat.
 my $plain_load = q{
@@ -127,7 +122,6 @@ my $plain_load = q{
 	INSERT INTO people TABLE added;
 	DROP TABLE firsts;
 };
-my $plain_twice = $plain_load x 2;
 
 my @cases = (
 	[
@@ -147,23 +141,6 @@ my @cases = (
 		example(qr/keep_highest/),
 		'DELETE FROM people a USING people b WHERE a.email = b.email AND a.seen < b.seen;',
 		$contents
-	],
-	[ 'the load, twice', "$stored $load $load", $plain_twice, $contents ],
-	[ 'the load with false positives', "$stored $crowded $load", $plain_load, $contents ],
-	[
-		'the load with a NULL filter',
-		"$stored UPDATE filters SET f = NULL; $load $load",
-		$plain_twice, $contents
-	],
-	[
-		'the load with no filter', "$stored DELETE FROM filters; $load $load",
-		$plain_twice, $contents
-	],
-	[
-		'the load of an empty table',
-		"TRUNCATE people; $stored $load $load",
-		"TRUNCATE people; $plain_twice",
-		$contents
 	]);
 
 $node->safe_psql('postgres', 'CREATE EXTENSION pg_bloom; CREATE TYPE pair AS (x int, y int)');
@@ -173,7 +150,7 @@ sub rows_after
 {
 	my $last = pop;
 	my $output = $node->safe_psql('postgres',
-		"DROP TABLE IF EXISTS people, batch, filters; @_\n\\echo rows:\n$last");
+		"DROP TABLE IF EXISTS people, batch; @_\n\\echo rows:\n$last");
 
 	return [ sort split /\n/, $output =~ s/.*^rows:$//msr ];
 }

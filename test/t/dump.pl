@@ -1,4 +1,4 @@
-# Stored filters come through pg_dump and restore, into any encoding.
+# Stored filters and indexes come through pg_dump and restore, into any encoding.
 use strict;
 use warnings;
 
@@ -11,6 +11,7 @@ my $dir = PostgreSQL::Test::Utils::tempdir();
 my $name = q{U&'caf\00E9'::citext};
 
 store_filters($node);
+store_indexed($node);
 $node->safe_psql('postgres',
 	"CREATE EXTENSION citext; INSERT INTO filters SELECT 'citext', bloom_agg($name)");
 my $digest = filter_digest($node, 'postgres');
@@ -32,6 +33,7 @@ for my $format (qw(plain custom))
 			"$database: restore");
 		is(filter_digest($node, $database), $digest, "$database: the same bytes");
 		is(missing_keys($node, $database), '', "$database: every key is found");
+		is(lost_keys($node, $database), 0, "$database: also by the indexes");
 
 		my (undef, $out, $err) =
 		  $node->psql($database, "SELECT f @> $name FROM filters WHERE name = 'citext'");

@@ -10,7 +10,7 @@ use Test::More;
 my $STATEMENTS = 25;
 my $schemas = $ENV{SCHEMAS} // 40;
 my $node = start_node('random', conf => 'max_parallel_workers_per_gather = 2');
-my (%tried, %filtered);
+my (%tried, %filtered, $indexed);
 
 srand($ENV{SEED} // 1);
 $node->safe_psql('postgres', "\\i test/data/compare.sql\n$RandomSql::TYPES GRANT ALL ON ticks TO loader");
@@ -32,7 +32,8 @@ for my $number (1 .. $schemas)
 		my ($rule, $statement, $settings) = @{ $cases[$i] };
 
 		$tried{$rule}++;
-		$filtered{$rule}++ if $verdicts[$i] eq 'filtered';
+		$filtered{$rule}++ if $verdicts[$i] =~ /^(filtered|indexed)$/;
+		$indexed++ if $verdicts[$i] eq 'indexed';
 		note "$verdicts[$i]: $statement" if $verdicts[$i] =~ /^error/;
 		push @wrong, "$verdicts[$i]\n$settings\n$statement;\n" if $verdicts[$i] =~ /^WRONG/;
 	}
@@ -44,5 +45,6 @@ for my $rule (sort keys %tried)
 	cmp_ok($filtered{$rule} / $tried{$rule},
 		'>', 0.2, "$rule: a filter removed rows in $filtered{$rule} of $tried{$rule} statements");
 }
+cmp_ok($indexed / $schemas, '>', 1, "an index spared a scan in $indexed statements");
 
 done_testing();
