@@ -21,11 +21,11 @@
 #define RATE_SHARE 0.25
 
 /*
- * A lookup reads two pages of each layer, so layers grow fast: a new one takes three
- * times the keys so far.  The second takes just as many, since the first may have been
+ * A lookup reads two pages of each layer, so layers grow fast: a new one takes twice
+ * the keys so far.  The second takes just as many, since the first may have been
  * built for a table that hardly grows; and so does one that is to be very large.
  */
-#define GROWTH 3
+#define GROWTH 2
 #define MAX_KEYS_FOR_GROWTH 64e6
 
 #define MIN_FIRST_PAGES 4

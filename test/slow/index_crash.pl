@@ -57,7 +57,7 @@ like($primary->safe_psql('postgres', "SET enable_nestloop = off; SET enable_merg
 sub start_clients
 {
 	my ($node, $output, $options, @names) = @_;
-	local $ENV{PGOPTIONS} = $settings;
+	local @ENV{qw(PGOPTIONS PGAPPNAME)} = ($settings, 'pgbench');
 
 	return IPC::Run::start(
 		[ 'pgbench', '-n', @$options, (map { "-f$folder/$_" } @names), $node->connstr('postgres') ],

@@ -19,7 +19,7 @@ for my $size (map { 15000 * $_ } 2, 5, 14, 30, 100, 200, 500, 1000)
 	$node->safe_psql('postgres', "INSERT INTO t SELECT generate_series($last + 1, $size)");
 	$last = $size;
 	is( $node->safe_psql(
-			'postgres', "SELECT fpp < 0.002, keys > 0.998 * $size, bytes < 12 * $size + 1e6
+			'postgres', "SELECT fpp < 0.002, keys > 0.998 * $size, bytes < 11 * $size + 1e6
 			FROM bloom_index_info('t_k')"),
 		't|t|t', "$size keys: the rate, the count and the size");
 }

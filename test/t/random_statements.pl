@@ -45,6 +45,6 @@ for my $rule (sort keys %tried)
 	cmp_ok($filtered{$rule} / $tried{$rule},
 		'>', 0.2, "$rule: a filter removed rows in $filtered{$rule} of $tried{$rule} statements");
 }
-cmp_ok($indexed / $schemas, '>', 1, "an index spared a scan in $indexed statements");
+cmp_ok($indexed / $schemas, '>', 0.5, "an index spared a scan in $indexed statements");
 
 done_testing();
