@@ -79,3 +79,43 @@ CREATE FUNCTION bloom_index_info(
 	AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 COMMENT ON FUNCTION bloom_index_info(regclass) IS
 	'the statistics of a bloom_filter index';
+
+--
+-- On a table that Citus distributes, the planner splits bloom_agg(key) into
+-- bloom_agg_hashed(bloom_hashed_key(..., key)).  These are not part of the interface.
+--
+
+CREATE FUNCTION bloom_hashed_key(
+	fpp float8, capacity float8, for_repeats boolean, is_row boolean, VARIADIC "any"
+) RETURNS bytea
+	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bloom_hashed_key(float8, float8, boolean, boolean, VARIADIC "any") IS
+	'internal: a key''s hash and kind, with the options of its aggregate';
+
+CREATE FUNCTION bloom_agg_hashed_transfn(internal, bytea) RETURNS internal
+	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+
+CREATE AGGREGATE bloom_agg_hashed(bytea) (
+	STYPE = internal, SFUNC = bloom_agg_hashed_transfn,
+	FINALFUNC = bloom_agg_finalfn, COMBINEFUNC = bloom_agg_combinefn,
+	SERIALFUNC = bloom_agg_serialfn, DESERIALFUNC = bloom_agg_deserialfn,
+	PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE bloom_agg_hashed(bytea) IS
+	'internal: bloom_agg of hashed keys';
+
+CREATE AGGREGATE bloom_duplicates_agg_hashed(bytea) (
+	STYPE = internal, SFUNC = bloom_agg_hashed_transfn,
+	FINALFUNC = bloom_duplicates_agg_finalfn, COMBINEFUNC = bloom_agg_combinefn,
+	SERIALFUNC = bloom_agg_serialfn, DESERIALFUNC = bloom_agg_deserialfn,
+	PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE bloom_duplicates_agg_hashed(bytea) IS
+	'internal: bloom_duplicates_agg of hashed keys';
+
+-- The support functions also keep postgres_fdw from dropping a key's cast.
+ALTER FUNCTION bloom_agg_fields_transfn(internal, float8, float8, float8, VARIADIC "any")
+	SUPPORT bloom_agg_support;
+ALTER FUNCTION bloom_duplicates_agg_fields_transfn(
+	internal, float8, float8, float8, VARIADIC "any"
+) SUPPORT bloom_duplicates_agg_support;

@@ -101,6 +101,18 @@ bloom_builder_serialize(BloomBuilder *builder, StringInfo out)
 	appendBinaryStringInfo(out, builder->kind.name, kind_size);
 }
 
+/* Takes a kind that came as a string into the builder's. */
+void
+bloom_builder_take_kind(BloomBuilder *builder, const char *name, bool padded)
+{
+	BloomKind kind = bloom_kind(name);
+
+	if (!bloom_kind_is_well_formed(name, strlen(name)))
+		bloom_report_invalid_state();
+	kind.padded = padded;
+	bloom_kind_join(&builder->kind, kind, bloom_builder_context(builder));
+}
+
 /* The options of the serialized builder that comes next, which stays unread. */
 BloomBuildOptions
 bloom_serialized_options(StringInfo in)
@@ -128,13 +140,13 @@ bloom_builder_merge(BloomBuilder *builder, bool in_place, StringInfo in)
 {
 	BloomLayerWriter *writer = builder->writer;
 	SentBuilder sent;
-	BloomKind kind;
 
 	pq_copymsgbytes(in, (char *) &sent, sizeof(sent));
 	if (sent.options.fpp != builder->options.fpp ||
 		sent.options.capacity != builder->options.capacity)
 		bloom_report_changed_options();
-	Assert(sent.has_blocks == (writer && !writer->shared));
+	if (sent.has_blocks != (writer && !writer->shared))
+		bloom_report_invalid_state();
 	builder->keys += sent.keys;
 	builder->nulls += sent.nulls;
 
@@ -146,9 +158,7 @@ bloom_builder_merge(BloomBuilder *builder, bool in_place, StringInfo in)
 								in, (int) bloom_layer_bytes(&writer->layer)),
 							writer->layer.nblocks);
 
-	kind = bloom_kind(pq_getmsgrawstring(in));
-	kind.padded = sent.padded;
-	bloom_kind_join(&builder->kind, kind, bloom_builder_context(builder));
+	bloom_builder_take_kind(builder, pq_getmsgrawstring(in), sent.padded);
 }
 
 /*

@@ -37,6 +37,8 @@ extern void bloom_builder_add_batch(BloomBuilder *builder, const BloomKeyBatch *
 extern void bloom_builder_serialize(BloomBuilder *builder, StringInfo out);
 extern BloomBuildOptions bloom_serialized_options(StringInfo in);
 extern void bloom_report_changed_options(void);
+extern void bloom_builder_take_kind(BloomBuilder *builder, const char *name,
+									bool padded);
 extern void bloom_builder_merge(BloomBuilder *builder, bool in_place, StringInfo in);
 extern BloomBuilder *bloom_builder_search(const BloomBuilder *builder,
 										  BloomSpill *spill,
@@ -62,6 +64,17 @@ bloom_builder_context(const BloomBuilder *builder)
 	return builder->hashes.whole.spill->context;
 }
 
+/* For a key that is not NULL, and whose kind the builder has. */
+static pg_attribute_always_inline void
+bloom_builder_add_hash(BloomBuilder *builder, uint64 hash)
+{
+	builder->keys++;
+	if (builder->writer)
+		bloom_writer_add(builder->writer, hash);
+	else
+		bloom_partitions_add(&builder->hashes, hash);
+}
+
 static pg_attribute_always_inline void
 bloom_builder_add_key(BloomBuilder *builder, BloomKey *key, const NullableDatum *value,
 					  BloomKeyForm form)
@@ -76,11 +89,7 @@ bloom_builder_add_key(BloomBuilder *builder, BloomKey *key, const NullableDatum 
 
 	hash = bloom_key_hash(key, value, form);
 	bloom_key_join_kind(key, &builder->kind, bloom_builder_context(builder));
-	builder->keys++;
-	if (builder->writer)
-		bloom_writer_add(builder->writer, hash);
-	else
-		bloom_partitions_add(&builder->hashes, hash);
+	bloom_builder_add_hash(builder, hash);
 }
 
 #endif

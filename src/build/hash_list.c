@@ -204,6 +204,14 @@ bloom_list_serialize(const BloomHashList *list, bool name_own_file, StringInfo o
 	send_chunk(out, 0, HASHES_FOLLOW);
 }
 
+/* Under Citus, a state comes from another server, or from whoever says so. */
+void
+bloom_report_invalid_state(void)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
+			errmsg("invalid state of a bloom aggregate"));
+}
+
 static void
 receive_hashes(BloomHashList *list, uint32 length, bool in_place, StringInfo in)
 {
@@ -241,7 +249,7 @@ bloom_list_deserialize(BloomHashList *list, File file, bool in_place, StringInfo
 			return;
 		if (sent.length > BLOOM_CHUNK_HASHES ||
 			(sent.offset != HASHES_FOLLOW && file == 0))
-			elog(ERROR, "invalid state of a bloom aggregate");
+			bloom_report_invalid_state();
 
 		if (sent.offset == HASHES_FOLLOW)
 			receive_hashes(list, (uint32) sent.length, in_place, in);

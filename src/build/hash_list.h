@@ -35,6 +35,7 @@ extern bool bloom_list_is_own(const BloomHashList *list);
 extern void bloom_list_flush(BloomHashList *list);
 extern void bloom_list_serialize(const BloomHashList *list, bool name_own_file,
 								 StringInfo out);
+extern void bloom_report_invalid_state(void);
 extern void bloom_list_deserialize(BloomHashList *list, File file, bool in_place,
 								   StringInfo in);
 

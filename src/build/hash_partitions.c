@@ -8,8 +8,11 @@
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
+#include "access/xact.h"
 #include "libpq/pqformat.h"
 #include "miscadmin.h"
+#include "storage/proc.h"
 
 #include "build/hash_partitions.h"
 
@@ -143,11 +146,19 @@ bloom_partitions_deserialize(BloomPartitions *hashes, bool in_place, StringInfo 
 	File file = 0;
 
 	pq_copymsgbytes(in, (char *) &sent, sizeof(sent));
+	if (sent.count != 1 && sent.count != BLOOM_PARTITIONS)
+		bloom_report_invalid_state();
 	if (sent.has_file)
 	{
 		BloomFileName name;
 
+		/* Only the files of this query's own processes may be named. */
 		pq_copymsgbytes(in, (char *) &name, sizeof(name));
+		if (!IsInParallelMode() || name.set.ntablespaces < 1 ||
+			name.set.ntablespaces > (int) lengthof(name.set.tablespaces) ||
+			name.set.creator_pid !=
+				(IsParallelWorker() ? MyProc->lockGroupLeader->pid : MyProcPid))
+			bloom_report_invalid_state();
 		file = bloom_spill_adopt(spill, name);
 	}
 

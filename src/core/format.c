@@ -101,25 +101,33 @@ bloom_check_layout(const BloomFilter *filter, size_t size)
 	return expected == size ? NULL : "The length does not match the layers.";
 }
 
+bool
+bloom_kind_is_well_formed(const char *name, size_t length)
+{
+	long depth = 0;
+
+	for (const char *c = name; c < name + length; c++)
+	{
+		depth += (*c == '(') - (*c == ')');
+		if (*c <= ' ' || *c > '~' || depth < 0 || (depth == 0 && strchr("?,", *c)))
+			return false;
+	}
+	return depth == 0;
+}
+
 static const char *
 check_kind(const BloomFilter *filter)
 {
 	const char *name = bloom_kind_name(filter);
 	const char *end = (const char *) filter + bloom_head_size(filter);
-	long depth = 0;
 
 	for (const char *c = name + filter->kind_length; c < end; c++)
 	{
 		if (*c != '\0')
 			return "The padding after the key kind is not zero.";
 	}
-	for (const char *c = name; c < name + filter->kind_length; c++)
-	{
-		depth += (*c == '(') - (*c == ')');
-		if (*c <= ' ' || *c > '~' || depth < 0 || (depth == 0 && strchr("?,", *c)))
-			return "The key kind is malformed.";
-	}
-	if (depth != 0 || (filter->kind_length == 0 && (filter->flags & BLOOM_HAS_PADDED)))
+	if (!bloom_kind_is_well_formed(name, filter->kind_length) ||
+		(filter->kind_length == 0 && (filter->flags & BLOOM_HAS_PADDED)))
 		return "The key kind is malformed.";
 	if (filter->kind_id != bloom_kind_id(name))
 		return "The key kind does not match its id.";

@@ -85,6 +85,7 @@ bloom_filter_size(const BloomFilter *filter)
 
 extern uint8_t bloom_version_needed(const BloomFilter *filter);
 extern uint64_t bloom_kind_id(const char *name);
+extern bool bloom_kind_is_well_formed(const char *name, size_t length);
 extern bool bloom_kind_has_old_hash(const char *name);
 extern uint64_t bloom_checksum(const BloomFilter *filter, size_t size);
 

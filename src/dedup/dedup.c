@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 
 #include "dedup/dedup.h"
+#include "planner/citus.h"
 
 void
 bloom_require_argument(FunctionCallInfo fcinfo, int argno, const char *name)
@@ -75,6 +76,11 @@ bloom_require_local_table(Oid relid)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a local table", get_rel_name(relid)),
 				errdetail_relkind_not_supported(relkind));
+	if (bloom_is_citus_table(relid))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a local table", get_rel_name(relid)),
+				errdetail("Citus keeps its rows in shards."),
+				errhint("Use the queries for Citus in the manual's page on shards."));
 }
 
 /* Takes the members that a lock has returned, or NIL if the table is only read. */

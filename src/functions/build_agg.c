@@ -70,6 +70,22 @@ bloom_check_options(const NullableDatum *arguments, int n, bool for_repeats)
 	return options;
 }
 
+/* A state for options that came as bytes.  The call site has no other use for fn_extra.
+ */
+BloomBuilder *
+bloom_begin_state(FunctionCallInfo fcinfo, BloomBuildOptions sent)
+{
+	NullableDatum given[] = {{Float8GetDatum(sent.fpp), false},
+							 {Float8GetDatum(sent.capacity), sent.capacity == 0},
+							 {Float8GetDatum(sent.max_bytes), sent.max_bytes == 0}};
+	List *spills = fcinfo->flinfo->fn_extra;
+	BloomSpill *spill = bloom_aggregate_spill(fcinfo, &spills);
+
+	fcinfo->flinfo->fn_extra = spills;
+	return bloom_builder_begin(
+		bloom_check_options(given, lengthof(given), sent.for_repeats), spill, NULL);
+}
+
 /* Whether a row's fpp and capacity are those of the first row. */
 static inline bool
 options_hold(const BloomBuildOptions *options, const NullableDatum *arguments, int n)
@@ -180,13 +196,7 @@ bloom_agg_combinefn(PG_FUNCTION_ARGS)
 	in.len = (int) (VARSIZE(PG_GETARG_POINTER(1)) - VARHDRSZ);
 
 	if (state == NULL)
-	{
-		List *spills = fcinfo->flinfo->fn_extra;
-
-		state = bloom_builder_begin(bloom_serialized_options(&in),
-									bloom_aggregate_spill(fcinfo, &spills), NULL);
-		fcinfo->flinfo->fn_extra = spills;
-	}
+		state = bloom_begin_state(fcinfo, bloom_serialized_options(&in));
 	bloom_builder_merge(state, false, &in);
 	PG_RETURN_POINTER(state);
 }

@@ -26,6 +26,7 @@ extern void bloom_split_arguments(List *arguments, BloomKeyForm form, List **key
 								  List **options);
 extern BloomBuildOptions bloom_check_options(const NullableDatum *arguments, int n,
 											 bool for_repeats);
+extern BloomBuilder *bloom_begin_state(FunctionCallInfo fcinfo, BloomBuildOptions sent);
 extern BloomFilter *bloom_filter_of_no_rows(NullableDatum *arguments, int n,
 											bool for_repeats);
 

@@ -69,8 +69,8 @@ accept_input(BloomFilter *filter, size_t length, int sqlstate, Node *escontext)
 	return NULL;
 }
 
-static BloomFilter *
-from_binary(const char *bytes, size_t length)
+BloomFilter *
+bloom_from_binary(const char *bytes, size_t length)
 {
 	BloomFilter *filter = allocate_input(length, NULL);
 
@@ -163,7 +163,7 @@ bloom_recv(PG_FUNCTION_ARGS)
 	StringInfo message = (StringInfo) PG_GETARG_POINTER(0);
 	int length = message->len - message->cursor;
 
-	PG_RETURN_POINTER(from_binary(pq_getmsgbytes(message, length), length));
+	PG_RETURN_POINTER(bloom_from_binary(pq_getmsgbytes(message, length), length));
 }
 
 /* Also the cast to bytea. */
@@ -188,7 +188,7 @@ bloom_from_bytea(PG_FUNCTION_ARGS)
 {
 	bytea *bytes = PG_GETARG_BYTEA_PP(0);
 
-	PG_RETURN_POINTER(from_binary(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes)));
+	PG_RETURN_POINTER(bloom_from_binary(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes)));
 }
 
 /* Whether the type is bloom, or a domain over it. */

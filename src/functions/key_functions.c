@@ -35,14 +35,6 @@ bloom_add(PG_FUNCTION_ARGS)
 	PG_RETURN_DATUM(EOHPGetRWDatum(&result->header));
 }
 
-/* Lets PL/pgSQL pass f read-write in "f := bloom_add(f, key)". */
-PG_FUNCTION_INFO_V1(bloom_add_support);
-Datum
-bloom_add_support(PG_FUNCTION_ARGS)
-{
-	PG_RETURN_POINTER(bloom_modify_first_argument((Node *) PG_GETARG_POINTER(0)));
-}
-
 static pg_noinline bool
 probe_as_batch(Datum filter, BloomKey *key, const NullableDatum *value,
 			   BloomKeyForm form)

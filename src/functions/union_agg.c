@@ -4,15 +4,19 @@
  *
  * In the catalog, the transition function is also the combine function, and the
  * final function is also the serial function.  Their types tell the two apart.
+ * Those come from the catalog, since Citus calls them without an expression.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
 #include "fmgr.h"
+#include "libpq/pqformat.h"
+#include "utils/lsyscache.h"
 
 #include "filter/reader.h"
 #include "filter/stored.h"
 #include "filter/union.h"
+#include "functions/io.h"
 
 /* A state as another process sent it. */
 typedef struct SentUnion
@@ -20,6 +24,21 @@ typedef struct SentUnion
 	BloomUnionTally tally;
 	BloomFilter *filter;
 } SentUnion;
+
+static bool
+is_combining(FmgrInfo *function)
+{
+	if (function->fn_extra == NULL)
+	{
+		Oid *types;
+		int ntypes;
+
+		(void) get_func_signature(function->fn_oid, &types, &ntypes);
+		function->fn_extra = MemoryContextAlloc(function->fn_mcxt, sizeof(bool));
+		*(bool *) function->fn_extra = types[ntypes - 1] == INTERNALOID;
+	}
+	return *(bool *) function->fn_extra;
+}
 
 PG_FUNCTION_INFO_V1(bloom_union_agg_transfn);
 Datum
@@ -36,7 +55,7 @@ bloom_union_agg_transfn(PG_FUNCTION_ARGS)
 	{
 		const SentUnion *sent = NULL;
 
-		if (get_fn_expr_argtype(fcinfo->flinfo, 1) == INTERNALOID)
+		if (is_combining(fcinfo->flinfo))
 		{
 			sent = (const SentUnion *) DatumGetPointer(input);
 			input = PointerGetDatum(sent->filter);
@@ -63,17 +82,23 @@ bloom_union_agg_transfn(PG_FUNCTION_ARGS)
 	PG_RETURN_POINTER(state);
 }
 
-/* The filter, then the tally. */
+/* The tally, then the filter's binary form. */
 static bytea *
 serialize(const BloomUnion *state)
 {
 	BloomFilter *filter = bloom_union_finish(state);
-	size_t size = VARSIZE(filter);
-	char *bytes = repalloc(filter, size + sizeof(BloomUnionTally));
+	uint64 checksum = bloom_checksum(filter, VARSIZE(filter));
+	StringInfoData out;
 
-	memcpy(bytes + size, &state->tally, sizeof(BloomUnionTally));
-	SET_VARSIZE(bytes, size + sizeof(BloomUnionTally));
-	return (bytea *) bytes;
+	pq_begintypsend(&out);
+	pq_sendint64(&out, state->tally.inputs);
+	pq_sendfloat8(&out, state->tally.highest_fpp);
+	pq_sendbyte(&out, state->tally.past_max_fpp);
+	enlargeStringInfo(&out, (int) (VARSIZE(filter) + sizeof(checksum)));
+	pq_sendbytes(&out, filter->magic, (int) (VARSIZE(filter) - BLOOM_PAYLOAD_OFFSET));
+	pq_sendbytes(&out, (const char *) &checksum, sizeof(checksum));
+	pfree(filter);
+	return pq_endtypsend(&out);
 }
 
 PG_FUNCTION_INFO_V1(bloom_union_agg_finalfn);
@@ -84,7 +109,7 @@ bloom_union_agg_finalfn(PG_FUNCTION_ARGS)
 
 	if (PG_ARGISNULL(0))
 		PG_RETURN_POINTER(bloom_filter_empty(BLOOM_DEFAULT_FPP, 0));
-	if (get_fn_expr_rettype(fcinfo->flinfo) == BYTEAOID)
+	if (get_func_rettype(fcinfo->flinfo->fn_oid) == BYTEAOID)
 		PG_RETURN_BYTEA_P(serialize(state));
 	bloom_union_check(state);
 	PG_RETURN_POINTER(bloom_union_finish(state));
@@ -94,14 +119,14 @@ PG_FUNCTION_INFO_V1(bloom_union_agg_deserialfn);
 Datum
 bloom_union_agg_deserialfn(PG_FUNCTION_ARGS)
 {
-	/* A copy, since a bytea is not aligned as a filter must be. */
-	char *bytes = (char *) PG_GETARG_BYTEA_P_COPY(0);
-	size_t size = VARSIZE(bytes) - sizeof(BloomUnionTally);
+	bytea *bytes = PG_GETARG_BYTEA_PP(0);
+	StringInfoData in = {.data = VARDATA_ANY(bytes),
+						 .len = (int) VARSIZE_ANY_EXHDR(bytes)};
 	SentUnion *sent = palloc(sizeof(SentUnion));
 
-	memcpy(&sent->tally, bytes + size, sizeof(BloomUnionTally));
-	SET_VARSIZE(bytes, size);
-	sent->filter = (BloomFilter *) bytes;
-	Assert(bloom_check_layout(sent->filter, size) == NULL);
+	sent->tally.inputs = pq_getmsgint64(&in);
+	sent->tally.highest_fpp = pq_getmsgfloat8(&in);
+	sent->tally.past_max_fpp = pq_getmsgbyte(&in) != 0;
+	sent->filter = bloom_from_binary(in.data + in.cursor, in.len - in.cursor);
 	PG_RETURN_POINTER(sent);
 }

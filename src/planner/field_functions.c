@@ -1,6 +1,6 @@
 /*
  * field_functions.c
- *	  The functions that take a row key as its fields.
+ *	  The functions that stand in for others: mostly, to take a row key as its fields.
  *
  * They are found by their exact signature.  A lookup by name would prefer any
  * overload that someone adds to the schema.
@@ -57,12 +57,11 @@ may_call(Oid role, Oid function)
 static Oid
 find_function(const char *name, Oid schema, const Oid *types, int ntypes)
 {
-	Oid by_fields = GetSysCacheOid3(
-		PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(psprintf("%s_fields", name)),
+	Oid found = GetSysCacheOid3(
+		PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
 		PointerGetDatum(buildoidvector(types, ntypes)), ObjectIdGetDatum(schema));
 
-	return OidIsValid(by_fields) && may_call(GetUserId(), by_fields) ? by_fields
-																	 : InvalidOid;
+	return OidIsValid(found) && may_call(GetUserId(), found) ? found : InvalidOid;
 }
 
 Oid
@@ -70,7 +69,7 @@ bloom_aggregate_by_fields(const char *name, Oid schema)
 {
 	static const Oid types[] = {FLOAT8OID, FLOAT8OID, FLOAT8OID, ANYOID};
 
-	return find_function(name, schema, types, lengthof(types));
+	return find_function(psprintf("%s_fields", name), schema, types, lengthof(types));
 }
 
 Oid
@@ -78,7 +77,23 @@ bloom_probe_by_fields(const char *name, Oid schema, Oid filter_type)
 {
 	const Oid types[] = {filter_type, ANYOID};
 
-	return find_function(name, schema, types, lengthof(types));
+	return find_function(psprintf("%s_fields", name), schema, types, lengthof(types));
+}
+
+Oid
+bloom_aggregate_of_hashes(const char *name, Oid schema)
+{
+	static const Oid types[] = {BYTEAOID};
+
+	return find_function(psprintf("%s_hashed", name), schema, types, lengthof(types));
+}
+
+Oid
+bloom_key_hasher(Oid schema)
+{
+	static const Oid types[] = {FLOAT8OID, FLOAT8OID, BOOLOID, BOOLOID, ANYOID};
+
+	return find_function("bloom_hashed_key", schema, types, lengthof(types));
 }
 
 static void
@@ -95,14 +110,14 @@ depend_on(PlannerInfo *root, Oid function)
  * a change in those rights will invalidate the plan.
  */
 bool
-bloom_may_stand_in(PlannerInfo *root, Oid called, Oid by_fields)
+bloom_may_stand_in(PlannerInfo *root, Oid called, Oid stand_in)
 {
-	if (!may_call(ACL_ID_PUBLIC, called) || !may_call(ACL_ID_PUBLIC, by_fields))
+	if (!may_call(ACL_ID_PUBLIC, called) || !may_call(ACL_ID_PUBLIC, stand_in))
 		return false;
 	if (root != NULL && root->parse != NULL)
 	{
 		depend_on(root, called);
-		depend_on(root, by_fields);
+		depend_on(root, stand_in);
 	}
 	return true;
 }

@@ -13,6 +13,7 @@
 #include "optimizer/planner.h"
 
 #include "planner/build_paths.h"
+#include "planner/citus.h"
 #include "planner/computed_filters.h"
 #include "planner/files_paths.h"
 #include "planner/large_constants.h"
@@ -84,7 +85,8 @@ plan_both_ways(Query *query, const Call *call, BloomPlanning *plannings)
 	plain = run_planner(query, call, &plannings[0]);
 	if (joined == NULL ||
 		(plain->planTree->total_cost < BLOOM_MIN_COST && !bloom_always()) ||
-		reads_foreign_table(plain) || !bloom_rule_not_in(joined))
+		reads_foreign_table(plain) || bloom_reads_citus_table(joined) ||
+		!bloom_rule_not_in(joined))
 		return plain;
 
 	/* A NOT IN that stays for the sake of NULLs costs as much as ever, on paper. */
@@ -150,9 +152,15 @@ void
 bloom_catch_up_with_planner(PlannerInfo *root)
 {
 	Query *query = root->parse;
+	bool may_rewrite;
 
-	if (!stage_has_run && query->hasAggs && !query->hasWindowFuncs &&
-		!query->hasTargetSRFs && !query->havingQual && !sorts_by_aggregate(root))
+	if (stage_has_run || !query->hasAggs)
+		return;
+	may_rewrite = !query->hasWindowFuncs && !query->hasTargetSRFs &&
+				  !query->havingQual && !sorts_by_aggregate(root);
+	if (root->parent_root == NULL)
+		bloom_check_late_for_citus(root, may_rewrite);
+	if (may_rewrite)
 		bloom_rewrite_aggregates(root, (Node *) root->processed_tlist);
 }
 
@@ -182,6 +190,12 @@ static void
 plan_upper(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 		   RelOptInfo *output, void *extra)
 {
+	if (stage == UPPERREL_FINAL && root->glob->parallelModeOK)
+		bloom_hoist_large_filters(root);
+
+	/* Before TimescaleDB hides an INSERT's input behind a node of its own. */
+	if (stage == UPPERREL_FINAL && bloom_accelerate != BLOOM_ACCELERATE_OFF)
+		bloom_apply_rules(root, output);
 	if (next_upper_hook)
 		next_upper_hook(root, stage, input, output, extra);
 
@@ -192,13 +206,6 @@ plan_upper(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 		if (bloom_enable_scan)
 			bloom_offer_build(root, input, output, having);
 		bloom_add_files_nodes(output, having);
-	}
-	else if (stage == UPPERREL_FINAL)
-	{
-		if (root->glob->parallelModeOK)
-			bloom_hoist_large_filters(root);
-		if (bloom_accelerate != BLOOM_ACCELERATE_OFF)
-			bloom_apply_rules(root, output);
 	}
 }
 

@@ -5,6 +5,8 @@
  * The result is the same, and no tuple is built for each row only to be taken apart
  * again.  postgres_fdw can also send such a call to another server, which it never
  * does with a row constructor.
+ *
+ * On a table that Citus distributes, an aggregate of any key is rewritten; see citus.c.
  */
 #include "postgres.h"
 
@@ -15,6 +17,7 @@
 
 #include "functions/build_agg.h"
 #include "functions/key_functions.h"
+#include "planner/citus.h"
 #include "planner/field_functions.h"
 #include "planner/row_keys.h"
 
@@ -87,31 +90,12 @@ all_options(const Aggref *call, bool for_repeats)
 }
 
 static void
-rewrite_aggregate(PlannerInfo *root, Aggref *call)
+set_arguments(Aggref *call, Oid aggregate, List *arguments, Oid collation)
 {
-	List *fields =
-		call->args ? row_fields((Node *) linitial_node(TargetEntry, call->args)->expr)
-				   : NIL;
-	BloomAggregate called;
-	BloomAggregate replacement;
-	List *arguments;
-	Oid by_fields;
 	ListCell *cell;
 
-	if (fields == NIL || call->aggorder || call->aggdistinct ||
-		!bloom_identify_aggregate(call->aggfnoid, &called) ||
-		called.form != BLOOM_KEY_VALUE)
-		return;
-	by_fields = bloom_aggregate_by_fields(get_func_name(call->aggfnoid),
-										  get_func_namespace(call->aggfnoid));
-	if (!bloom_identify_aggregate(by_fields, &replacement) ||
-		replacement.for_repeats != called.for_repeats ||
-		!bloom_may_stand_in(root, call->aggfnoid, by_fields))
-		return;
-
-	arguments = list_concat(all_options(call, called.for_repeats), fields);
-	call->aggfnoid = by_fields;
-	call->inputcollid = any_collation(fields);
+	call->aggfnoid = aggregate;
+	call->inputcollid = collation;
 	call->aggargtypes = NIL;
 	call->args = NIL;
 	foreach(cell, arguments)
@@ -121,6 +105,42 @@ rewrite_aggregate(PlannerInfo *root, Aggref *call)
 			call->args, makeTargetEntry(lfirst(cell), foreach_current_index(cell) + 1,
 										NULL, false));
 	}
+}
+
+static void
+rewrite_aggregate(PlannerInfo *root, Aggref *call)
+{
+	BloomAggregate called;
+	BloomAggregate replacement;
+	List *options;
+	List *fields;
+	Expr *hashed;
+	Oid stand_in;
+
+	if (call->aggorder || call->aggdistinct ||
+		!bloom_identify_aggregate(call->aggfnoid, &called) ||
+		called.form != BLOOM_KEY_VALUE)
+		return;
+	options = all_options(call, called.for_repeats);
+	fields = row_fields((Node *) linitial_node(TargetEntry, call->args)->expr);
+
+	if (bloom_reads_citus_table(root->parse) &&
+		(hashed = bloom_hashed_key_call(root, call, options, fields, called.for_repeats,
+										&stand_in)))
+	{
+		set_arguments(call, stand_in, list_make1(hashed), InvalidOid);
+		return;
+	}
+	if (fields == NIL)
+		return;
+
+	stand_in = bloom_aggregate_by_fields(get_func_name(call->aggfnoid),
+										 get_func_namespace(call->aggfnoid));
+	if (bloom_identify_aggregate(stand_in, &replacement) &&
+		replacement.for_repeats == called.for_repeats &&
+		bloom_may_stand_in(root, call->aggfnoid, stand_in))
+		set_arguments(call, stand_in, list_concat(options, fields),
+					  any_collation(fields));
 }
 
 typedef struct Walk

@@ -25,6 +25,12 @@
 /* The small side has at most this share of the large side's rows. */
 #define MAX_SMALL_SHARE 0.4
 
+/*
+ * Beside sorting both sides, a filter that fails costs little.  And a batch that is cut
+ * out of a table, as by dbt's "newer than the last run", is often taken for half of it.
+ */
+#define MAX_SMALL_SHARE_TO_SORT 1.0
+
 /* The share of the small side's rows that are expected to match. */
 #define MATCH_SHARE 0.1
 
@@ -70,7 +76,7 @@ rows_scanned(Path *path)
 
 /* Returns false if a filter is not expected to pay. */
 static bool
-weigh(const BloomKeyed *small, const BloomKeyed *large, Match *match)
+weigh(const BloomKeyed *small, const BloomKeyed *large, double max_share, Match *match)
 {
 	BloomSource scanned;
 
@@ -79,7 +85,7 @@ weigh(const BloomKeyed *small, const BloomKeyed *large, Match *match)
 	if (bloom_find_source(large, false, &scanned))
 		match->large_rows = Max(match->large_rows, rows_scanned(scanned.reading));
 	if (!bloom_always() && (match->large_rows < BLOOM_MIN_ROWS ||
-							rows_of(small) > MAX_SMALL_SHARE * match->large_rows))
+							rows_of(small) > max_share * match->large_rows))
 		return false;
 
 	match->has_source =
@@ -87,7 +93,7 @@ weigh(const BloomKeyed *small, const BloomKeyed *large, Match *match)
 		bloom_find_source(small, true, &match->source) &&
 		bloom_path_is_harmless(match->source.reading) &&
 		(bloom_always() ||
-		 (match->source.reading->rows <= MAX_SMALL_SHARE * match->large_rows &&
+		 (match->source.reading->rows <= max_share * match->large_rows &&
 		  match->source.reading->total_cost <= large->path->total_cost));
 	return true;
 }
@@ -147,7 +153,7 @@ join_with_choice(const BloomJoin *join, int large)
 	Match match;
 	Path *sides[2];
 
-	if (!weigh(&join->sides[!large], &join->sides[large], &match) ||
+	if (!weigh(&join->sides[!large], &join->sides[large], MAX_SMALL_SHARE, &match) ||
 		!match.has_source || match.large->site.need == BLOOM_NEED_FIRST_ROWS)
 		return NULL;
 
@@ -195,7 +201,7 @@ join_with_index(const BloomJoin *join, int large)
 	Match match;
 	Path *sides[2];
 
-	if (!weigh(&join->sides[!large], &join->sides[large], &match) ||
+	if (!weigh(&join->sides[!large], &join->sides[large], MAX_SMALL_SHARE, &match) ||
 		!match.has_source || match.large->site.need == BLOOM_NEED_FIRST_ROWS)
 		return NULL;
 
@@ -331,7 +337,8 @@ join_in_place(const BloomJoin *join, int large)
 	/* A merge join gains only where it sorts the large side. */
 	if (!is_hashed && !bloom_join_reads_first(join->plain, large_is_outer))
 		return NULL;
-	if (!weigh(small, &join->sides[large], &match) ||
+	if (!weigh(small, &join->sides[large],
+			   is_hashed ? MAX_SMALL_SHARE : MAX_SMALL_SHARE_TO_SORT, &match) ||
 		!prune_in_place(&match, consumer, &sides[!large], &sides[large]))
 		return NULL;
 	return bloom_with_inputs(
@@ -379,7 +386,7 @@ match_set_operation(const BloomSite *site, Path *path, const SetOpPath *operatio
 		return NULL;
 
 	if (sides[0].fields == NIL || !equal(sides[0].hashers, sides[1].hashers) ||
-		!weigh(&sides[0], &sides[1], &match) ||
+		!weigh(&sides[0], &sides[1], MAX_SMALL_SHARE, &match) ||
 		!prune_in_place(
 			&match,
 			(Consumer){

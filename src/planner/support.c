@@ -7,7 +7,9 @@
 #include "fmgr.h"
 #include "nodes/supportnodes.h"
 
+#include "compat.h"
 #include "planner/estimates.h"
+#include "planner/key_casts.h"
 #include "planner/planner_hooks.h"
 #include "planner/row_keys.h"
 
@@ -20,8 +22,11 @@ bloom_contains_support(PG_FUNCTION_ARGS)
 	if (IsA(request, SupportRequestSimplify))
 	{
 		SupportRequestSimplify *simplify = (SupportRequestSimplify *) request;
+		FuncExpr *by_fields = bloom_rewrite_probe(simplify->root, simplify->fcall);
 
-		PG_RETURN_POINTER(bloom_rewrite_probe(simplify->root, simplify->fcall));
+		bloom_show_casts(
+			list_copy_tail((by_fields ? by_fields : simplify->fcall)->args, 1));
+		PG_RETURN_POINTER(by_fields);
 	}
 	if (IsA(request, SupportRequestSelectivity))
 	{
@@ -32,6 +37,19 @@ bloom_contains_support(PG_FUNCTION_ARGS)
 		PG_RETURN_POINTER(estimate);
 	}
 	PG_RETURN_POINTER(NULL);
+}
+
+/* Lets PL/pgSQL pass f read-write in "f := bloom_add(f, key)". */
+PG_FUNCTION_INFO_V1(bloom_add_support);
+Datum
+bloom_add_support(PG_FUNCTION_ARGS)
+{
+	Node *request = (Node *) PG_GETARG_POINTER(0);
+
+	if (IsA(request, SupportRequestSimplify))
+		bloom_show_casts(
+			list_copy_tail(((SupportRequestSimplify *) request)->fcall->args, 1));
+	PG_RETURN_POINTER(bloom_modify_first_argument(request));
 }
 
 /*
@@ -45,7 +63,11 @@ bloom_agg_support(PG_FUNCTION_ARGS)
 	SupportRequestCost *request = (SupportRequestCost *) PG_GETARG_POINTER(0);
 
 	if (IsA(request, SupportRequestCost) && request->root != NULL)
+	{
 		bloom_catch_up_with_planner(request->root);
+		bloom_show_aggregate_casts((Node *) request->root->processed_tlist);
+		bloom_show_aggregate_casts(request->root->parse->havingQual);
+	}
 	PG_RETURN_POINTER(NULL);
 }
 
