@@ -52,6 +52,14 @@ ANALYZE s;
 SELECT compare($$SELECT id FROM s JOIN t USING (k)$$, 'on');
 DROP INDEX t_k_idx;
 
+-- As in dbt's snapshots, a batch is taken for half of the table that a merge join sorts.
+SET enable_mergejoin = on;
+SET enable_hashjoin = off;
+SELECT compare($$WITH batch AS MATERIALIZED (SELECT k FROM t WHERE id % 1000 < 1 OR id / 2 < 9),
+    known AS MATERIALIZED (SELECT k FROM t) SELECT k FROM batch JOIN known USING (k)$$, 'on');
+RESET enable_hashjoin;
+SET enable_mergejoin = off;
+
 -- Too many keys for the memory cost time, and nothing else.
 SET work_mem = '64kB';
 SET hash_mem_multiplier = 1;

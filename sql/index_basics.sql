@@ -114,6 +114,11 @@ SELECT type, asked, f.* FROM (VALUES
     ('regclass', $$'pg_class'$$, $$1259::oid$$)
 ) cases (type, stored, asked), finds(type, stored, asked) f;
 
+-- The value may be a row of another type, with its fields in other places.
+CREATE TYPE gapped AS (a int, gone text, b int);
+ALTER TYPE gapped DROP ATTRIBUTE gone;
+SELECT * FROM finds('gapped', $$'(5,5)'$$, 'ROW(5, 5)');
+
 -- A build folds text in its own way, with or without the server's scan.
 CREATE TABLE emails AS SELECT (CASE n % 3 WHEN 0 THEN ' A' WHEN 1 THEN 'a' END || n)::varchar AS email
 FROM generate_series(1, 300) n;

@@ -47,6 +47,12 @@ SELECT report($$UPDATE t SET id = t.id + 50000 FROM s WHERE t.k = s.k$$);
 SELECT report($$MERGE INTO t USING (SELECT DISTINCT ON (k) * FROM s ORDER BY k, id) s ON t.k = s.k
     WHEN MATCHED THEN UPDATE SET v = s.v WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.k)$$);
 
+-- A batch may come as a parameter.
+SELECT report(format('SELECT b.k FROM unnest(%L::bigint[]) b (k) WHERE NOT EXISTS (SELECT FROM t WHERE t.k = b.k)',
+    (SELECT array_agg(k) FROM s)));
+SELECT report(format('SELECT t.v FROM (VALUES %s) b (k) JOIN t USING (k)',
+    (SELECT string_agg('(' || k || ')', ', ') FROM s)));
+
 -- A side that can be read only once goes through a tap. EXCEPT also looks for the NULL.
 SET enable_nestloop = off;
 SET enable_mergejoin = off;
@@ -69,6 +75,31 @@ SELECT report($$SELECT count(*) FROM old WHERE NOT EXISTS (SELECT FROM t WHERE t
 SELECT report(format('SELECT v FROM t WHERE k = ANY (%L)',
     (SELECT array_agg(n) FROM generate_series(-3000, 5) n)));
 SELECT report($$SELECT v FROM t WHERE k = ANY (ARRAY(SELECT k FROM s))$$) !~ 'WRONG|error|scan';
+
+-- A choice that runs again must not restart a scan that a Materialize has read in part.
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SELECT n, (SELECT count(*) FROM (SELECT FROM t2 JOIN t1 ON t1.g >= t2.g WHERE t1.k IN (2, 4, 6) LIMIT n) x)
+FROM unnest('{2,1000000}'::int[]) n;
+RESET parallel_setup_cost;
+RESET parallel_tuple_cost;
+
+-- No choice computes a value before its guard, or stands where its parent must go back.
+SET pg_bloom.accelerate = always;
+SET plan_cache_mode = force_generic_plan;
+PREPARE guarded(text) AS SELECT count(*) FROM t WHERE $1 ~ '^\d+$' AND k = $1::int;
+EXECUTE guarded('x');
+RESET plan_cache_mode;
+SET enable_material = off;
+SELECT count(*) FROM (SELECT * FROM t1 WHERE k = 2) a FULL JOIN (SELECT * FROM t2 WHERE k = 80000) b ON true;
+RESET enable_material;
+BEGIN;
+SET LOCAL cursor_tuple_fraction = 1;
+DECLARE c CURSOR FOR SELECT v FROM t1 WHERE k = 2;
+FETCH c;
+UPDATE t1 SET v = v WHERE CURRENT OF c RETURNING k;
+ROLLBACK;
+RESET pg_bloom.accelerate;
 
 -- The statement that opens such an index has loaded the library in time to use it.
 \connect -
@@ -95,6 +126,7 @@ SELECT report($$SELECT v FROM t WHERE k = (SELECT max(k) FROM s)$$);
 SELECT report($$DELETE FROM t WHERE 10 = k AND g = 2$$);
 SELECT report($$SELECT v FROM t WHERE k <> ALL ('{1,2}') AND k > 239990$$);
 SELECT compare($$SELECT n, (SELECT v FROM t WHERE k = n * 20000) FROM generate_series(-2, 7) n$$, 'on');
+SELECT analyzed_plan($$SELECT k FROM s WHERE id < 0 OR EXISTS (SELECT FROM t1 WHERE t1.k = s.k::int)$$, 'on') ~ 'hashed SubPlan';
 SELECT (plan -> 'Shared Hit Blocks')::int + (plan -> 'Shared Read Blocks')::int AS pages
 FROM plan_of($$SELECT FROM t1 WHERE k = -1$$), plan_of($$SELECT FROM t1 WHERE k = -2$$) plan;
 

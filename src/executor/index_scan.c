@@ -22,6 +22,10 @@ typedef struct BloomIndexScanState
 {
 	BloomAccessScan scan;
 	List *values; /* of ExprStates */
+
+	/* To test a fetched row against a long array again would take quadratic time. */
+	ExprState *scan_qual;
+	ExprState *lookup_qual;
 } BloomIndexScanState;
 
 static int
@@ -34,8 +38,8 @@ array_field(const BloomIndexScanState *state)
 static List *
 field_types(const BloomIndexScanState *state)
 {
-	List *types =
-		bloom_types_of(castNode(CustomScan, state->scan.css.ss.ps.plan)->custom_exprs);
+	List *types = bloom_types_of(
+		linitial(castNode(CustomScan, state->scan.css.ss.ps.plan)->custom_exprs));
 	int array = array_field(state);
 
 	if (array >= 0)
@@ -72,9 +76,8 @@ add_keys(BloomIndexScanState *state, BloomIndexSearch *search)
 		CHECK_FOR_INTERRUPTS();
 }
 
-/* Decides for BloomIndexScans that all have the same values. */
-bool
-bloom_index_scan_search(List *accesses, double max_share)
+static bool
+search_for(List *accesses, double max_share)
 {
 	BloomIndexScanState *state =
 		(BloomIndexScanState *) ((BloomAccess *) linitial(accesses))->node;
@@ -92,6 +95,28 @@ bloom_index_scan_search(List *accesses, double max_share)
 	return is_decided;
 }
 
+/*
+ * Decides for BloomIndexScans that all have the same values, as in index_search.h.  One
+ * that has decided is left alone: after a rescan of the plan, a Materialize may go on
+ * reading it from where it was.
+ */
+bool
+bloom_index_scan_search(List *accesses, double max_share)
+{
+	List *undecided = NIL;
+	bool is_decided;
+	ListCell *cell;
+
+	foreach(cell, accesses)
+	{
+		if (!((BloomAccess *) lfirst(cell))->is_decided)
+			undecided = lappend(undecided, lfirst(cell));
+	}
+	is_decided = undecided == NIL || search_for(undecided, max_share);
+	list_free(undecided);
+	return is_decided;
+}
+
 static TupleTableSlot *
 exec_index_scan(CustomScanState *node)
 {
@@ -101,11 +126,16 @@ exec_index_scan(CustomScanState *node)
 	{
 		List *own = list_make1(scan->access);
 
-		(void) bloom_index_scan_search(own, 0);
+		(void) search_for(own, 0);
 		list_free(own);
 	}
-	return bloom_access_spares_scan(scan->access) ? bloom_access_exec(scan)
-												  : bloom_heap_exec_plain(node);
+	if (bloom_access_spares_scan(scan->access))
+	{
+		node->ss.ps.qual = ((BloomIndexScanState *) node)->lookup_qual;
+		return bloom_access_exec(scan);
+	}
+	node->ss.ps.qual = ((BloomIndexScanState *) node)->scan_qual;
+	return bloom_heap_exec_plain(node);
 }
 
 static void
@@ -115,11 +145,14 @@ begin_index_scan(CustomScanState *node, EState *estate, int eflags)
 	CustomScan *plan = castNode(CustomScan, node->ss.ps.plan);
 
 	bloom_heap_begin(node);
-	node->ss.ps.qual = ExecInitQual(plan->scan.plan.qual, &node->ss.ps);
+	state->scan_qual = ExecInitQual(plan->scan.plan.qual, &node->ss.ps);
 	if (!bloom_may_use_filters(estate))
 		return;
 	bloom_access_begin(&state->scan, lsecond(plan->custom_private));
-	state->values = ExecInitExprList(plan->custom_exprs, &node->ss.ps);
+	state->values = ExecInitExprList(linitial(plan->custom_exprs), &node->ss.ps);
+	state->lookup_qual =
+		ExecInitQual(list_difference(plan->scan.plan.qual, lsecond(plan->custom_exprs)),
+					 &node->ss.ps);
 }
 
 static void

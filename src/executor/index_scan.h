@@ -10,9 +10,9 @@
 #define BLOOM_INDEX_SCAN_NAME "BloomIndexScan"
 
 /*
- * The plan's custom_exprs have a value for each field of the key.  Its custom_private
- * has the number of the one that is an array of values, or -1, and its access's
- * settings.
+ * The plan's custom_exprs are two lists: a value for each field of the key, and the
+ * conditions that a lookup in the btree settles.  Its custom_private has the number of
+ * the value that is an array of values, or -1, and its access's settings.
  */
 extern const CustomScanMethods bloom_index_scan_methods;
 

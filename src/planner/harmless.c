@@ -248,3 +248,36 @@ bloom_path_is_harmless(Path *path)
 	}
 	return true;
 }
+
+static bool
+lists_rows(const RangeTblEntry *entry)
+{
+	ListCell *cell;
+
+	if (entry->rtekind == RTE_VALUES)
+		return bloom_is_harmless((Node *) entry->values_lists);
+	foreach(cell, entry->functions)
+	{
+		FuncExpr *call = (FuncExpr *) lfirst_node(RangeTblFunction, cell)->funcexpr;
+
+		if (!IsA(call, FuncExpr) || call->funcid != F_UNNEST_ANYARRAY ||
+			!bloom_is_harmless((Node *) call->args))
+			return false;
+	}
+	return entry->rtekind == RTE_FUNCTION;
+}
+
+/* Notes each harmless VALUES and unnest(), in which a loader may send its batch. */
+void
+bloom_find_listed_rows(PlannerInfo *root)
+{
+	for (int i = 1; i < root->simple_rel_array_size; i++)
+	{
+		RelOptInfo *rel = root->simple_rel_array[i];
+
+		if (rel && rel->subroot)
+			bloom_find_listed_rows(rel->subroot);
+		else if (rel && lists_rows(root->simple_rte_array[i]))
+			bloom_planning->listed_rows = lappend(bloom_planning->listed_rows, rel);
+	}
+}

@@ -6,6 +6,7 @@
 
 #include "access/stratnum.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_type.h"
 #include "optimizer/paths.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
@@ -39,11 +40,11 @@ bloom_query_has_index(PlannerInfo *root)
 }
 
 BloomEquality *
-bloom_equality(Oid operator, Oid collation)
+bloom_equality(Oid operator, Oid collation, Oid value_type)
 {
 	BloomEquality *equality = palloc(sizeof(BloomEquality));
 
-	*equality = (BloomEquality){operator, collation };
+	*equality = (BloomEquality){operator, collation, value_type};
 	return equality;
 }
 
@@ -79,6 +80,12 @@ hasher_for(IndexOptInfo *index, int column, const BloomEquality *equality)
 	if (!is_own_equality(equality, type, collation))
 		return NIL;
 	op_input_types(equality->operator, & left, &right);
+
+	/* The = of records takes rows of any two types, which need not be laid out alike.
+	 */
+	if (get_typtype(right) == TYPTYPE_PSEUDO &&
+		getBaseType(equality->value_type) != type)
+		return NIL;
 	if (left == right)
 		return bloom_lasting_hasher(type, collation);
 	return bloom_types_hash_alike(type, right, collation)

@@ -12,10 +12,11 @@ typedef struct BloomEquality
 {
 	Oid operator; /* the table's field is on its left */
 	Oid collation;
+	Oid value_type;
 } BloomEquality;
 
 extern bool bloom_query_has_index(PlannerInfo *root);
-extern BloomEquality *bloom_equality(Oid operator, Oid collation);
+extern BloomEquality *bloom_equality(Oid operator, Oid collation, Oid value_type);
 extern List *bloom_match_indexes(RelOptInfo *table, List *fields, List *equalities,
 								 int param, bool may_look_up);
 

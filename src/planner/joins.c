@@ -76,10 +76,10 @@ add_equality(BloomJoin *join, RestrictInfo *restriction)
 
 		side->fields = lappend(side->fields, list_nth(clause->args, i));
 		side->hashers = lappend(side->hashers, hashers[i]);
-		side->equalities =
-			lappend(side->equalities,
-					bloom_equality(i == 0 ? clause->opno : get_commutator(clause->opno),
-								   clause->inputcollid));
+		side->equalities = lappend(
+			side->equalities,
+			bloom_equality(i == 0 ? clause->opno : get_commutator(clause->opno),
+						   clause->inputcollid, exprType(list_nth(clause->args, !i))));
 	}
 	join->hash_clauses = lappend(join->hash_clauses, restriction);
 	return true;

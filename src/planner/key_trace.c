@@ -38,8 +38,8 @@ bloom_add_field(BloomKeyed *keyed, Node *field, Oid equality, Oid collation)
 	{
 		keyed->fields = lappend(keyed->fields, field);
 		keyed->hashers = lappend(keyed->hashers, hasher);
-		keyed->equalities =
-			lappend(keyed->equalities, bloom_equality(equality, collation));
+		keyed->equalities = lappend(
+			keyed->equalities, bloom_equality(equality, collation, exprType(field)));
 	}
 }
 

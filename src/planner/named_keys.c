@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
@@ -81,13 +82,31 @@ typedef struct NamedKey
 static void
 add_field(NamedKey *key, const Named *named)
 {
+	Oid type = exprType(named->value);
+
 	if (is_array(named))
+	{
 		key->array = list_length(key->fields);
+		type = get_base_element_type(type);
+	}
 	key->conditions = lappend(key->conditions, named->condition);
 	key->fields = lappend(key->fields, named->field);
 	key->values = lappend(key->values, named->value);
-	key->equalities =
-		lappend(key->equalities, bloom_equality(named->operator, named->collation));
+	key->equalities = lappend(key->equalities,
+							  bloom_equality(named->operator, named->collation, type));
+}
+
+static List *
+tested_by_btree(const NamedKey *key, List *access)
+{
+	List *conditions = NIL;
+	ListCell *cell;
+
+	foreach(cell, (List *) list_nth(access, BLOOM_ACCESS_LOOKUP))
+		conditions = lappend(
+			conditions, list_nth(key->conditions,
+								 (int) list_nth_oid(lfirst(cell), BLOOM_LOOKUP_FIELD)));
+	return conditions;
 }
 
 /* A BloomIndexScan in place of the scan, or NULL. */
@@ -122,7 +141,7 @@ bloom_scan_for_named_keys(const BloomSite *site, Path *scan, BloomIndexUse *use)
 
 	path = (CustomPath *) bloom_scan_node_path(
 		scan, &bloom_index_scan_methods, list_make2(makeInteger(key.array), access),
-		key.values);
+		list_make2(key.values, tested_by_btree(&key, access)));
 	path->flags |= CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
 	return &path->path;
 }

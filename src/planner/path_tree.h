@@ -7,6 +7,8 @@
 
 #include "nodes/pathnodes.h"
 
+#include "planner/planning.h"
+
 extern List *bloom_inputs(Path *path);
 extern Path *bloom_with_inputs(Path *path, List *inputs);
 extern Path *bloom_serial_copy(Path *path);
@@ -50,11 +52,14 @@ bloom_is_table_scan(const Path *path)
 		   IsA(path, BitmapHeapPath);
 }
 
-/* Rows that a table function or a trigger has put aside. */
+/* Rows that a table function or a trigger has put aside, or that the statement lists.
+ */
 static inline bool
 bloom_is_stored_rows(const Path *path)
 {
-	return path->pathtype == T_NamedTuplestoreScan;
+	return path->pathtype == T_NamedTuplestoreScan ||
+		   ((path->pathtype == T_ValuesScan || path->pathtype == T_FunctionScan) &&
+			list_member_ptr(bloom_planning->listed_rows, path->parent));
 }
 
 /* Whether it returns each row of its one input, and at most sorts or extends it. */

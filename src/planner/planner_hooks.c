@@ -78,8 +78,8 @@ plan_both_ways(Query *query, const Call *call, BloomPlanning *plannings)
 	PlannedStmt *other;
 
 	/* A cursor can go back in a scan, and update its current row, but not in a join. */
-	if (bloom_accelerate != BLOOM_ACCELERATE_OFF &&
-		!(call->options & (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL)) &&
+	plannings[0].is_cursor = call->options & (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL);
+	if (bloom_accelerate != BLOOM_ACCELERATE_OFF && !plannings[0].is_cursor &&
 		bloom_has_not_in(query))
 		joined = copyObject(query);
 	plain = run_planner(query, call, &plannings[0]);

@@ -105,6 +105,13 @@ bloom_begin_index_use(const BloomSite *site, List *equalities, bool replaces_any
 	return use;
 }
 
+static bool
+reads_whole_index(const Path *path)
+{
+	return IsA(path, IndexPath) && ((const IndexPath *) path)->indexclauses == NIL &&
+		   ((const IndexPath *) path)->indexinfo->indpred == NIL;
+}
+
 /*
  * The settings of an access to a scan's table, or NIL.  Changes the scan to the Seq
  * Scan whose place the node with that access is to take.
@@ -125,7 +132,8 @@ bloom_plan_access(const BloomSite *site, Path **scan, List *fields, List *equali
 	if (!bloom_is_table_scan(path) || !bloom_node_is_repeatable(path))
 		return NIL;
 	if (!was_seq_scan &&
-		(!use->replaces_any_scan || bloom_owes_order(site, path) ||
+		(!(use->replaces_any_scan || reads_whole_index(path)) ||
+		 bloom_owes_order(site, path) ||
 		 !bloom_is_harmless((Node *) list_make2(
 			 fields, list_difference_ptr(bloom_conditions_at(path), named)))))
 		return NIL;
@@ -141,7 +149,9 @@ bloom_plan_access(const BloomSite *site, Path **scan, List *fields, List *equali
 
 	like->pathtarget = path->pathtarget;
 	like->parallel_safe = path->parallel_safe;
-	like->total_cost = path->total_cost * ACCESS_COST_SHARE;
+
+	/* At a lower cost, a subquery might be run for each row instead of being hashed. */
+	like->total_cost = path->total_cost * (site->runs_once ? ACCESS_COST_SHARE : 1);
 	like->startup_cost = Min(path->startup_cost, like->total_cost);
 	*scan = like;
 	use->tables++;

@@ -120,7 +120,7 @@ bloom_reread(PlannerInfo *root, Path *path, PathTarget *target, int workers)
 		return NULL;
 	if (bloom_is_table_scan(path))
 		return reread_table(root, path, target, workers);
-	if (bloom_is_stored_rows(path))
+	if (bloom_is_stored_rows(path) && workers == 0)
 		return &create_projection_path(root, path->parent, path, target)->path;
 	if (bloom_is_append(path))
 		return reread_append(root, path, target, workers);

@@ -50,9 +50,9 @@ with_named_keys(const BloomSite *site, Path *path, BloomIndexUse *use, List **va
 		BloomIndexUse after = *use;
 		BloomNodePath *scan =
 			(BloomNodePath *) bloom_scan_for_named_keys(site, path, &after);
-		List *own =
-			scan ? list_make2(scan->expressions, linitial(scan->custom.custom_private))
-				 : NIL;
+		List *own = scan ? list_make2(linitial(scan->expressions),
+									  linitial(scan->custom.custom_private))
+						 : NIL;
 
 		if (scan == NULL || (*values != NIL && !equal(*values, own)))
 			return path;
@@ -88,7 +88,7 @@ is_plain_reading(Path *path)
 }
 
 static BloomIndexPlan *
-plan_here(const BloomSite *site, Path *path)
+plan_here(const BloomSite *site, Path *path, bool is_below_join)
 {
 	BloomIndexPlan *plan;
 	List *values = NIL;
@@ -102,14 +102,23 @@ plan_here(const BloomSite *site, Path *path)
 	plan = palloc0(sizeof(BloomIndexPlan));
 	plan->use = bloom_begin_index_use(site, NIL, true);
 	plan->path = with_named_keys(site, path, plan->use, &values);
-	return plan->use->tables > 0 ? plan : NULL;
+	if (plan->use->tables == 0)
+		return NULL;
+
+	/* The choice computes the values first, though the scans might never have started.
+	 */
+	if ((is_below_join || site->root->hasPseudoConstantQuals) &&
+		!bloom_is_harmless(linitial(values)))
+		return NULL;
+	return plan;
 }
 
 /* Tries the path, and then what is below it. */
 static BloomIndexPlan *
-plan_anywhere(const BloomSite *site, Path *path)
+plan_anywhere(const BloomSite *site, Path *path, bool is_below_join)
 {
-	BloomIndexPlan *plan = path->param_info ? NULL : plan_here(site, path);
+	BloomIndexPlan *plan =
+		path->param_info ? NULL : plan_here(site, path, is_below_join);
 	List *inputs = bloom_inputs(path);
 	ListCell *cell;
 
@@ -124,7 +133,8 @@ plan_anywhere(const BloomSite *site, Path *path)
 
 		if (bloom_is_join(path) && !bloom_path_is_harmless(list_nth(inputs, !i)))
 			continue;
-		if ((plan = plan_anywhere(&below, lfirst(cell))) != NULL)
+		if ((plan = plan_anywhere(&below, lfirst(cell),
+								  is_below_join || bloom_is_join(path))) != NULL)
 		{
 			lfirst(cell) = plan->path;
 			plan->path = bloom_with_inputs(path, inputs);
@@ -143,8 +153,9 @@ plan_without_workers(const BloomSite *site, Path *gather)
 
 	inside.host_is_fixed = true;
 	inside.order_matters = IsA(gather, GatherMergePath);
-	plan = serial && bloom_node_is_repeatable(gather) ? plan_anywhere(&inside, serial)
-													  : NULL;
+	plan = serial && bloom_node_is_repeatable(gather)
+			   ? plan_anywhere(&inside, serial, false)
+			   : NULL;
 	if (plan && !equal(plan->path->pathtarget->exprs, gather->pathtarget->exprs))
 		plan->path = &create_projection_path(site->root, gather->parent, plan->path,
 											 gather->pathtarget)
@@ -202,7 +213,10 @@ bloom_rule_index(const BloomSite *site, Path *path)
 	BloomSite inside = *site;
 	BloomIndexPlan *plan;
 
-	if (site->under_gather)
+	/* A cursor can go back in a scan, and update its current row, but not in a choice.
+	 */
+	if (site->under_gather ||
+		(!bloom_is_join(path) && (site->has_searched || bloom_planning->is_cursor)))
 		return NULL;
 
 	/* Seq Scans need no choice, and the first rows of an index scan come at once. */
@@ -211,12 +225,13 @@ bloom_rule_index(const BloomSite *site, Path *path)
 	else if (has_only_seq_scans(path) || site->need == BLOOM_NEED_FIRST_ROWS)
 		return NULL;
 	else
-		plan = plan_here(site, path);
+		plan = plan_here(site, path, false);
 	if (plan == NULL)
 		return NULL;
 
 	bloom_share_subqueries(path);
 	inside.host_is_fixed = true;
+	inside.has_searched |= plan->keys.reading == NULL;
 	return bloom_index_choice_path(site, plan, bloom_apply_filter_rules(&inside, path),
 								   affordable_share(site, plan, path));
 }

@@ -213,6 +213,12 @@ join_with_index(const BloomJoin *join, int large)
 	sides[!large] = match.small->path;
 	if (request.index_use->tables == 0)
 		return NULL;
+
+	/* Partitions without such an index would be scanned, in place of a few lookups. */
+	if (join->plain->innerjoinpath->param_info && !bloom_always() &&
+		match.large_rows - request.index_use->rows >
+			ROWS_PER_LOOKUP * rows_of(match.small))
+		return NULL;
 	bloom_add_filter(&request, &match.source,
 					 (BloomFilterLimits){.max_keys = match.large_rows});
 

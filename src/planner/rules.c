@@ -11,11 +11,13 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/planner.h"
 
+#include "planner/harmless.h"
 #include "planner/index_match.h"
 #include "planner/path_tree.h"
 #include "planner/planning.h"
 #include "planner/prune_paths.h"
 #include "planner/rules.h"
+#include "planner/scan_paths.h"
 
 static bool
 is_cheap(const Path *path)
@@ -90,6 +92,8 @@ apply_to_best_path(PlannerInfo *root, RelOptInfo *final)
 	Path *best;
 	Path *changed;
 
+	if (bloom_planning->has_index)
+		bloom_find_listed_rows(root);
 	set_cheapest(final);
 	best = get_cheapest_fractional_path(
 		final, limit_needed(root->parse) ? 0 : root->tuple_fraction);
@@ -132,6 +136,8 @@ bloom_apply_rules(PlannerInfo *root, RelOptInfo *final)
 	/* Short queries leave here.  The list starts with its cheapest path. */
 	has_index = bloom_query_has_index(root);
 	if (!has_index && (bloom_planning == NULL || is_cheap(linitial(final->pathlist))))
+		return;
+	if (bloom_changes_claimed_table(root))
 		return;
 
 	if (bloom_planning == NULL)

@@ -163,6 +163,28 @@ has_worthwhile_probe(PlannerInfo *root, RelOptInfo *rel)
 		   MIN_SHARE_PROBED;
 }
 
+/*
+ * Whether the query updates or deletes rows of a table that another extension plans
+ * for.  TimescaleDB looks for the server's own scans in such a plan, and decompresses
+ * the rows that they are to find.  A scan of ours would miss those rows.
+ */
+bool
+bloom_changes_claimed_table(PlannerInfo *root)
+{
+	int number = -1;
+
+	while ((number = bms_next_member(root->all_result_relids, number)) >= 0)
+	{
+		RelOptInfo *rel = number < root->simple_rel_array_size
+							  ? root->simple_rel_array[number]
+							  : NULL;
+
+		if (rel && rel->fdw_private && rel->fdwroutine == NULL)
+			return true;
+	}
+	return false;
+}
+
 /* Whether our scans can read the relation. */
 bool
 bloom_is_heap(PlannerInfo *root, RelOptInfo *rel)
@@ -188,7 +210,8 @@ bloom_is_large_heap(PlannerInfo *root, RelOptInfo *rel)
 static bool
 may_probe_ahead(PlannerInfo *root, RelOptInfo *rel)
 {
-	return root->qual_security_level == 0 && bloom_is_large_heap(root, rel);
+	return !bloom_changes_claimed_table(root) && root->qual_security_level == 0 &&
+		   bloom_is_large_heap(root, rel);
 }
 
 void

@@ -7,6 +7,7 @@
 
 #include "nodes/pathnodes.h"
 
+extern bool bloom_changes_claimed_table(PlannerInfo *root);
 extern bool bloom_is_heap(PlannerInfo *root, RelOptInfo *rel);
 extern bool bloom_is_large_heap(PlannerInfo *root, RelOptInfo *rel);
 extern void bloom_offer_scan(PlannerInfo *root, RelOptInfo *rel);

@@ -73,6 +73,10 @@ enter_join(BloomSite *site, const JoinPath *join, bool is_outer)
 	{
 		site->order_matters = true;
 		may_stop_early(site);
+
+		/* Even with no order to keep, it goes back to marks in its inner input. */
+		if (!is_outer && ((const MergePath *) join)->path_mergeclauses == NIL)
+			site->need = BLOOM_NEED_FIRST_ROWS;
 	}
 	else if (!is_outer)
 	{

@@ -26,6 +26,7 @@ typedef struct BloomSite
 	bool runs_once;
 	bool under_gather;
 	bool order_matters;
+	bool has_searched; /* the indexes have been asked for its named keys, in vain */
 
 	/* A row that fails one of these would be dropped further up, and not be missed. */
 	List *conditions;

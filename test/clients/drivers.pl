@@ -1,5 +1,5 @@
-# Stores, fetches and probes filters from psycopg 3 and node-postgres, and runs
-# docs/clients.md.  PYTHON names the interpreter, and NODE_PATH the folder with pg.
+# Stores, fetches and probes filters from psycopg 3, SQLAlchemy, pandas and node-postgres,
+# and runs docs/clients.md.  PYTHON names the interpreter, and NODE_PATH the folder with pg.
 use strict;
 use warnings;
 
@@ -8,6 +8,7 @@ use IPC::Run;
 use ManualPage;
 use Test::More;
 
+my $python = $ENV{PYTHON} // '/usr/bin/python3';
 my $node = start_node('drivers');
 $node->safe_psql(
 	'postgres', q{
@@ -34,7 +35,7 @@ for my $mode ('text', 'text prepared', 'binary', 'binary prepared')
 }
 
 for (
-	[ 'psycopg', 'python', $ENV{PYTHON} // '/usr/bin/python3', 'psycopg_client.py' ],
+	[ 'psycopg', 'python', $python, 'psycopg_client.py' ],
 	[ 'node-postgres', 'js', 'node', 'node_client.js' ])
 {
 	my ($driver, $language, $interpreter, $program) = @$_;
@@ -45,5 +46,17 @@ for (
 	my %results = lc($output) =~ /^(.*?): (.*)$/mg;
 	is($results{$_}, $expected{$_}, "$driver: $_") for sort keys %expected;
 }
+
+my $page = ManualPage->new('clients', 'python');
+$page->take('bloom_contains_each');
+ok( IPC::Run::run(
+		[ $python, 'test/clients/pandas_client.py', $page->take('engine.begin()') ], '>', \my $output),
+	'SQLAlchemy and pandas run');
+is( $output, <<~'END', 'read_sql undoes a load, and the page commits it');
+	read_sql: 2 reported, 1 stored
+	page: 2 reported, 3 stored
+	duplicates: ['ann@example.com']
+	filter: [True, False]
+	END
 
 done_testing();

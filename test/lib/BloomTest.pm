@@ -7,9 +7,19 @@ use warnings;
 use Exporter 'import';
 use File::Find;
 use PostgreSQL::Test::Cluster;
+use Test::More;
 
-our @EXPORT = qw(start_node force_parallel temp_files peak_growth
+our @EXPORT = qw(require_extension start_node force_parallel temp_files peak_growth
   store_filters missing_keys filter_digest store_indexed lost_keys);
+
+# Skips the whole test unless the server has that extension.
+sub require_extension
+{
+	my ($name) = @_;
+	chomp(my $share = `pg_config --sharedir`);
+
+	plan skip_all => "the server lacks $name" unless -e "$share/extension/$name.control";
+}
 
 # A running server with the extension. Takes lines for postgresql.conf as "conf";
 # other options go to init() and, for install_path, to new().

@@ -11,7 +11,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 # These need other servers or files.
-my %tested_elsewhere = map { $_ => 1 } qw(shards.md parquet.md);
+my %tested_elsewhere = map { $_ => 1 } qw(citus.md shards.md parquet.md);
 
 my $node = PostgreSQL::Test::Cluster->new('docs');
 $node->init(extra => [ '--encoding=UTF8', '--no-locale' ]);

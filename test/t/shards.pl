@@ -143,25 +143,46 @@ both_shards_run(
 is(sql("SELECT ($pairs) = bloom_agg((id, source), 0.01, 1e5) FROM events"),
 	't', 'union of row keys: the bytes of the whole');
 
-my $by_stored = $page->take('ANY (ARRAY(');
-both_shards_run($by_stored,
+my $by_keys = $page->take('ANY (ARRAY(');
+both_shards_run($by_keys,
 	'SELECT id FROM public.events WHERE ((id = ANY ($n::bigint[])))',
-	'stored filter');
-is(sorted($by_stored), $new_ids, 'stored filter: exact');
-is(sorted("BEGIN; DELETE FROM filters; $by_stored ROLLBACK"),
-	$new_ids, 'stored filter: exact without the filter');
+	'a list of keys');
+is(sorted($by_keys), $new_ids, 'a list of keys: exact');
 
-my $add_batch = $page->take('f IS NOT NULL');
-is( sql(qq{
-		BEGIN; $add_batch
-		SELECT bool_and(f @> id), max((bloom_info(f)).layers) FROM filters, batch; ROLLBACK}),
-	't|1', "stored filter: takes the batch's keys");
-is(sorted("BEGIN; UPDATE filters SET f = NULL; $add_batch $by_stored ROLLBACK"),
-	$new_ids, 'stored filter: exact after adding to a NULL filter');
+# An inlined function makes the varchar a char(n), whose trailing blanks do not count.
+$shards{east}->safe_psql('postgres', q{CREATE TABLE padded AS SELECT 'a '::varchar AS v, 1 AS n});
+sql(q{
+	CREATE FOREIGN TABLE padded (v varchar, n int) SERVER east;
+	CREATE FUNCTION unpadded(key bpchar) RETURNS bpchar IMMUTABLE RETURN key});
+for (
+	q{SELECT count(*) = 1 FROM padded WHERE bloom_contains(bloom_add(NULL, 'a'), unpadded(v))},
+	q{SELECT count(*) = 1 FROM padded WHERE bloom_add(NULL, 'a') @> unpadded(v)},
+	q{SELECT count(*) = 1 FROM padded WHERE bloom_contains(bloom_add(NULL, ('a'::text, 1)), (unpadded(v), n))},
+	q{SELECT count(*) = 1 FROM padded WHERE bloom_contains(bloom_add(NULL, unpadded(v)), rtrim(v))},
+	q{SELECT bloom_agg(unpadded(v)) @> 'a'::text FROM padded},
+	q{SELECT (SELECT bloom_agg((unpadded(v), n)) FROM padded) @> ('a'::text, 1)})
+{
+	is(sql($_), 't', "an implicit cast: $_");
+	like(plan_of($_), qr/Remote SQL: .*v::bpchar/, 'it is sent');
+}
+
+my $types = q{CREATE EXTENSION citext; CREATE TYPE mood AS ENUM ('calm'); CREATE DOMAIN positive AS int;};
+$shards{east}->safe_psql('postgres',
+	"$types CREATE TABLE typed AS SELECT 'A'::citext AS c, 'calm'::mood AS m, 1::positive AS p");
+sql("$types CREATE FOREIGN TABLE typed (c citext, m mood, p positive) SERVER east");
+for my $column (qw(c m p))
+{
+	my $query = "SELECT count(*) FROM typed WHERE (SELECT bloom_agg($column) FROM typed) @> $column";
+	my $listed = q{BEGIN; ALTER SERVER east OPTIONS (SET extensions 'pg_bloom, citext');};
+
+	is(sql($query) . sql("$listed $query"), '11', "column $column: exact");
+	unlike(plan_of($query), qr/Remote SQL: .*@>/, "column $column: the call is not sent");
+	is(scalar(plan_of("$listed $query") =~ /Remote SQL: .*@>/), $column eq 'c', "column $column: only citext can be listed");
+}
 
 # Local tables stand in for the shards, to try keys with NULL fields and elements.
 my %nested_keys = (
-	composite => [ 'ROW(nullif(i / 2, 3), nullif(i % 2, 0))::pair', $by_id, $by_pair, $by_stored ],
+	composite => [ 'ROW(nullif(i / 2, 3), nullif(i % 2, 0))::pair', $by_id, $by_pair, $by_keys ],
 	array => [ 'array_fill(nullif(i / 3, 5), ARRAY[i % 3])', $by_id, $by_pair ]);
 for my $name (sort keys %nested_keys)
 {
@@ -170,8 +191,7 @@ for my $name (sort keys %nested_keys)
 	my $tables = qq{
 		CREATE TYPE pg_temp.pair AS (x int, y int);
 		CREATE TEMP TABLE events AS $rows(0, 1000, 3) i UNION ALL $rows(1, 200) i;
-		CREATE TEMP TABLE batch AS $rows(1, 500) i;
-		CREATE TEMP TABLE filters AS SELECT 'events' AS name, bloom_agg(id) AS f FROM events;};
+		CREATE TEMP TABLE batch AS $rows(1, 500) i;};
 	my $wanted = sorted("$tables $plain)");
 
 	cmp_ok(scalar split(/\n/, $wanted), '>', 100, "$name keys: some are new");
@@ -227,7 +247,7 @@ $shards{west}->stop('immediate', fail_ok => 1);
 my %queries = (
 	'scalar key' => $by_id,
 	'row key' => $by_pair,
-	'stored filter' => $by_stored,
+	'a list of keys' => $by_keys,
 	'grouped' => $grouped,
 	'union of shards' => "DROP TABLE filters; $build");
 for my $name (sort keys %queries)
