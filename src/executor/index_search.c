@@ -158,18 +158,23 @@ static void
 hash_chunk(const BloomIndexSearch *search, Hashed *hashed)
 {
 	uint64 *hashes = palloc(search->count * sizeof(uint64));
+	Datum values[INDEX_MAX_KEYS] = {0};
+	bool isnull[INDEX_MAX_KEYS] = {0};
 	BloomIndexKey key;
 	ListCell *cell;
 
 	bloom_index_key_init(&key, hashed->hashers);
 	for (int i = 0; i < search->count; i++)
 	{
-		NullableDatum fields[INDEX_MAX_KEYS];
-
 		CHECK_FOR_INTERRUPTS();
 		foreach(cell, hashed->fields)
-			fields[foreach_current_index(cell)] = key_at(search, i)[lfirst_int(cell)];
-		hashes[i] = bloom_index_key_hash(&key, fields);
+		{
+			values[foreach_current_index(cell)] =
+				key_at(search, i)[lfirst_int(cell)].value;
+			isnull[foreach_current_index(cell)] =
+				key_at(search, i)[lfirst_int(cell)].isnull;
+		}
+		hashes[i] = bloom_index_key_hash(&key, values, isnull);
 	}
 	hashed->fingerprint = key.fingerprint;
 	hashed->sorted = bloom_sort_hashes(hashes, search->count);

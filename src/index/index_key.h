@@ -29,15 +29,17 @@ extern void bloom_index_key_init(BloomIndexKey *key, List *hashers);
 extern void bloom_index_key_describe(BloomIndexKey *key);
 extern void bloom_report_stale(Relation index, int level);
 
+/* Takes a value for each of the key's hashers. */
 static inline uint64
-bloom_index_key_hash(BloomIndexKey *key, const NullableDatum *fields)
+bloom_index_key_hash(BloomIndexKey *key, const Datum *values, const bool *isnull)
 {
 	MemoryContext caller = MemoryContextSwitchTo(key->scratch);
-	uint64 hash;
+	uint64 hash = bloom_row_seed(0);
 
 	if (unlikely(key->key.generation != bloom_catalog_generation))
 		bloom_index_key_describe(key);
-	hash = bloom_key_hash_once(&key->key, fields, BLOOM_KEY_FIELDS);
+	for (int i = 0; i < key->key.type->nparts; i++)
+		hash = bloom_hash_part(key->key.type->parts[i], values[i], isnull[i], hash);
 	MemoryContextSwitchTo(caller);
 	if (!key->scratch->isReset)
 		MemoryContextReset(key->scratch);

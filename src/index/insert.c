@@ -181,7 +181,6 @@ bloom_index_insert(Relation index, Datum *values, bool *isnull, ItemPointer row,
 				   Relation table, IndexUniqueCheck check, bool is_unchanged,
 				   IndexInfo *info)
 {
-	NullableDatum fields[INDEX_MAX_KEYS];
 	Inserts *inserts;
 	uint64 hash;
 
@@ -189,9 +188,7 @@ bloom_index_insert(Relation index, Datum *values, bool *isnull, ItemPointer row,
 		info->ii_AmCache = begin_statement(index, info);
 	inserts = info->ii_AmCache;
 
-	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); i++)
-		fields[i] = (NullableDatum){values[i], isnull[i]};
-	hash = bloom_index_key_hash(&inserts->key, fields);
+	hash = bloom_index_key_hash(&inserts->key, values, isnull);
 
 	if (inserts->count == inserts->size)
 		make_room(inserts, info->ii_Context);

@@ -46,16 +46,15 @@ take_row(Relation index, ItemPointer row, Datum *values, bool *isnull, bool is_a
 {
 	Reader *reader = arg;
 	MemoryContext caller = MemoryContextSwitchTo(reader->key->scratch);
-	NullableDatum fields[INDEX_MAX_KEYS];
 
 	for (int i = 0; i < reader->info->ii_NumIndexKeyAttrs; i++)
 	{
-		fields[i] = (NullableDatum){values[i], isnull[i]};
 		if (reader->foldings[i] && !isnull[i])
-			fields[i].value = bloom_fold(reader->foldings[i], values[i]);
+			values[i] = bloom_fold(reader->foldings[i], values[i]);
 	}
 	MemoryContextSwitchTo(caller);
-	bloom_partitions_add(reader->hashes, bloom_index_key_hash(reader->key, fields));
+	bloom_partitions_add(reader->hashes,
+						 bloom_index_key_hash(reader->key, values, isnull));
 }
 
 static HeapTupleData
@@ -77,10 +76,11 @@ list_rows(Reader *reader, Buffer buffer, OffsetNumber *rows)
 	Page page = BufferGetPage(buffer);
 	int nrows = 0;
 	int live = 0;
+	OffsetNumber last;
 
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	for (OffsetNumber row = FirstOffsetNumber; row <= PageGetMaxOffsetNumber(page);
-		 row++)
+	last = PageGetMaxOffsetNumber(page);
+	for (OffsetNumber row = FirstOffsetNumber; row <= last; row++)
 	{
 		HTSV_Result state = HEAPTUPLE_LIVE;
 
@@ -105,11 +105,12 @@ list_rows(Reader *reader, Buffer buffer, OffsetNumber *rows)
 static void
 take_rows(Reader *reader, Buffer buffer, const OffsetNumber *rows, int nrows)
 {
+	Datum values[INDEX_MAX_KEYS] = {0};
+	bool isnull[INDEX_MAX_KEYS] = {0};
+
 	for (int n = 0; n < nrows; n++)
 	{
 		HeapTupleData tuple = tuple_at(reader, buffer, rows[n]);
-		Datum values[INDEX_MAX_KEYS];
-		bool isnull[INDEX_MAX_KEYS];
 
 		for (int i = 0; i < reader->info->ii_NumIndexKeyAttrs; i++)
 			values[i] = heap_getattr(&tuple, list_nth_int(reader->numbers, i),

@@ -20,14 +20,14 @@ typedef enum BloomAccelerate
 
 typedef struct BloomPlanning
 {
-	bool is_cursor;
-	int filters;
 	List *passing_plans; /* see bloom_finish_node_plans() */
+	List *listed_rows;	 /* see bloom_find_listed_rows() */
+	int filters;
+	bool is_cursor;
 
 	/* The statement is from rule_not_in.c, which has found its subqueries harmless. */
 	bool is_without_not_in;
 
-	List *listed_rows; /* see bloom_find_listed_rows() */
 	bool has_index; /* see bloom_query_has_index(), for the query that has its turn */
 
 	/*
