@@ -144,6 +144,14 @@ try_both_sides(const BloomJoin *join, void *(*prune_side)(const BloomJoin *, int
 														 : prune_side(join, !first);
 }
 
+/* For a second join, whose keys are read once more before it starts. */
+static bool
+weigh_new_join(const BloomJoin *join, int large, Match *match)
+{
+	return weigh(&join->sides[!large], &join->sides[large], MAX_SMALL_SHARE, match) &&
+		   match->has_source && match->large->site.need != BLOOM_NEED_FIRST_ROWS;
+}
+
 static void *
 join_with_choice(const BloomJoin *join, int large)
 {
@@ -153,8 +161,7 @@ join_with_choice(const BloomJoin *join, int large)
 	Match match;
 	Path *sides[2];
 
-	if (!weigh(&join->sides[!large], &join->sides[large], MAX_SMALL_SHARE, &match) ||
-		!match.has_source || match.large->site.need == BLOOM_NEED_FIRST_ROWS)
+	if (!weigh_new_join(join, large, &match))
 		return NULL;
 
 	limits.max_keys = match.large_rows;
@@ -201,8 +208,7 @@ join_with_index(const BloomJoin *join, int large)
 	Match match;
 	Path *sides[2];
 
-	if (!weigh(&join->sides[!large], &join->sides[large], MAX_SMALL_SHARE, &match) ||
-		!match.has_source || match.large->site.need == BLOOM_NEED_FIRST_ROWS)
+	if (!weigh_new_join(join, large, &match))
 		return NULL;
 
 	request = request_for(&match, BLOOM_KEEP_PRESENT);
