@@ -73,7 +73,7 @@ RESET max_parallel_workers_per_gather;
 SELECT report($$SELECT count(*) FROM old WHERE NOT EXISTS (SELECT FROM t WHERE t.k = old.k)$$) ~ '^(no index|scan, scan, scan)$';
 
 SELECT report(format('SELECT v FROM t WHERE k = ANY (%L)',
-    (SELECT array_agg(n) FROM generate_series(-3000, 5) n)));
+    (SELECT array_agg(n) || 2 FROM generate_series(1, 239999, 80) n)));
 SELECT report($$SELECT v FROM t WHERE k = ANY (ARRAY(SELECT k FROM s))$$) !~ 'WRONG|error|scan';
 
 -- A choice that runs again must not restart a scan that a Materialize has read in part.

@@ -9,7 +9,6 @@
 #include "postgres.h"
 
 #include "access/parallel.h"
-#include "access/xact.h"
 #include "libpq/pqformat.h"
 #include "miscadmin.h"
 #include "storage/proc.h"
@@ -152,9 +151,9 @@ bloom_partitions_deserialize(BloomPartitions *hashes, bool in_place, StringInfo 
 	{
 		BloomFileName name;
 
-		/* Only the files of this query's own processes may be named. */
+		/* Only the files of this session and its workers may be named. */
 		pq_copymsgbytes(in, (char *) &name, sizeof(name));
-		if (!IsInParallelMode() || name.set.ntablespaces < 1 ||
+		if (name.set.ntablespaces < 1 ||
 			name.set.ntablespaces > (int) lengthof(name.set.tablespaces) ||
 			name.set.creator_pid !=
 				(IsParallelWorker() ? MyProc->lockGroupLeader->pid : MyProcPid))
