@@ -72,9 +72,14 @@ RESET max_parallel_workers_per_gather;
 -- With many candidates, the tables are scanned as if they had no such index.
 SELECT report($$SELECT count(*) FROM old WHERE NOT EXISTS (SELECT FROM t WHERE t.k = old.k)$$) ~ '^(no index|scan, scan, scan)$';
 
+-- On tables this small, newer servers expect their own lookups to cost next to nothing.
+SET random_page_cost = 10;
+SET max_parallel_workers_per_gather = 0;
 SELECT report(format('SELECT v FROM t WHERE k = ANY (%L)',
     (SELECT array_agg(n) || 2 FROM generate_series(1, 239999, 80) n)));
 SELECT report($$SELECT v FROM t WHERE k = ANY (ARRAY(SELECT k FROM s))$$) !~ 'WRONG|error|scan';
+RESET random_page_cost;
+RESET max_parallel_workers_per_gather;
 
 -- A choice that runs again must not restart a scan that a Materialize has read in part.
 SET parallel_setup_cost = 0;
