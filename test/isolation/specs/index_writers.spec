@@ -16,7 +16,7 @@ step strict1	{ BEGIN ISOLATION LEVEL SERIALIZABLE; }
 step begin1		{ BEGIN; }
 step load1		{ INSERT INTO t SELECT k FROM batch b WHERE NOT EXISTS (SELECT FROM t WHERE t.k = b.k); }
 step read1		{ SELECT k FROM t WHERE k = 6000; }
-step slow1		{ INSERT INTO t SELECT k FROM (VALUES (5000), (0)) v (k) WHERE k > 0 OR pg_advisory_xact_lock(1)::text = ''; }
+step slow1		{ INSERT INTO t SELECT k FROM (VALUES (5000), (0)) v (k) WHERE k > 0 OR pg_advisory_xact_lock(1)::text <> ''; }
 step move1		{ UPDATE t SET k = 5000 WHERE k = 1; }
 step delete1	{ DELETE FROM t WHERE k = 1; }
 step commit1	{ COMMIT; }
