@@ -13,8 +13,10 @@ typedef struct BloomIndexSearchOptions
 {
 	bool nulls_are_equal;
 
-	/* The search gives up once reading the tables would cost more than this share of
-	 * scanning all of them.  With 0, it never does. */
+	/*
+	 * The search gives up once reading the tables would cost more than this share of
+	 * scanning all of them.  With 0, it never does.
+	 */
 	double max_share;
 } BloomIndexSearchOptions;
 

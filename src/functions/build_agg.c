@@ -70,7 +70,8 @@ bloom_check_options(const NullableDatum *arguments, int n, bool for_repeats)
 	return options;
 }
 
-/* A state for options that came as bytes.  The call site has no other use for fn_extra.
+/*
+ * A state for options that came as bytes.  The call site has no other use for fn_extra.
  */
 BloomBuilder *
 bloom_begin_state(FunctionCallInfo fcinfo, BloomBuildOptions sent)

@@ -47,7 +47,8 @@ check_index(Relation index)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(table));
 }
 
-/* Keys and bytes are summed over the partitions.  The other figures are their highest.
+/*
+ * Keys and bytes are summed over the partitions.  The other figures are their highest.
  */
 static void
 add_figures(Relation index, BloomIndexFigures *total, int64 *bytes)

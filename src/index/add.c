@@ -123,7 +123,8 @@ add_to_group(Relation index, BloomGroup group, bool may_overfill)
 	return fits;
 }
 
-/* If this fails, some of the hashes may be in.  Leaves garbage in the current context.
+/*
+ * If this fails, some of the hashes may be in.  Leaves garbage in the current context.
  */
 void
 bloom_index_add(Relation index, uint64 fingerprint, const uint64 *hashes, int n)

@@ -45,8 +45,10 @@ bloom_filter_page_probe(const BloomIndexLayer *layer, Page page, const uint64 *h
 							found + at);
 }
 
-/* Takes distinct hashes, and a page with zeros past its body.  Returns whether it has a
- * new bit. */
+/*
+ * Takes distinct hashes, and a page with zeros past its body.  Returns whether it has a
+ * new bit.
+ */
 bool
 bloom_filter_page_add(const BloomIndexLayer *layer, Page page, const uint64 *hashes,
 					  int n)

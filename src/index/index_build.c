@@ -71,7 +71,8 @@ fill_window(void *arg, const uint64 *hashes, size_t n)
 	pgstat_progress_update_param(PROGRESS_CREATEIDX_TUPLES_DONE, window->hashes_done);
 }
 
-/* Writes the groups that lie wholly before this page, and drops them from the window.
+/*
+ * Writes the groups that lie wholly before this page, and drops them from the window.
  */
 static void
 write_groups_before(Relation index, Window *window, uint32 page)

@@ -116,7 +116,8 @@ end_statement(void *arg)
 	PG_END_TRY();
 }
 
-/* Some callers keep their IndexInfo past the commit, as CREATE INDEX CONCURRENTLY does.
+/*
+ * Some callers keep their IndexInfo past the commit, as CREATE INDEX CONCURRENTLY does.
  */
 static void
 end_transaction(XactEvent event, void *unused)

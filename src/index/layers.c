@@ -32,7 +32,8 @@
 #define MIN_LATER_PAGES 64
 #define MAX_PAGES (1 << 22)
 
-/* Down to this rate, a second block for each key would double the WAL to save a third.
+/*
+ * Down to this rate, a second block for each key would double the WAL to save a third.
  */
 #define LOWEST_ONE_BLOCK_RATE 5e-5
 

@@ -88,7 +88,8 @@ bloom_index_page_update(Relation index, Buffer buffer, PGAlignedBlock *copy)
 	if (RelationNeedsWAL(index))
 		list_changes(&delta, page, copy->data, used);
 
-	/* Replay too leaves zeros past the body, which the next list of changes counts on.
+	/*
+	 * Replay too leaves zeros past the body, which the next list of changes counts on.
 	 */
 	START_CRIT_SECTION();
 	memcpy(page, copy->data, used);

@@ -15,7 +15,8 @@
 #include "index/insert.h"
 #include "index/probe.h"
 
-/* Asks the group's filter pages.  Sets found[i] for group.hashes[i], and clears none.
+/*
+ * Asks the group's filter pages.  Sets found[i] for group.hashes[i], and clears none.
  */
 void
 bloom_group_probe(Relation index, BloomGroup group, bool *found)

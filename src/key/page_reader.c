@@ -47,8 +47,10 @@ prefetch_next_page(BloomPage *page)
 	buffer =
 		PrefetchBuffer(page->scan->rs_base.rs_rd, MAIN_FORKNUM, next).recent_buffer;
 
-	/* Asking for a page that is on disk costs a system call, and reading it fills the
-	 * cache. */
+	/*
+	 * Asking for a page that is on disk costs a system call, and reading it fills the
+	 * cache.
+	 */
 	page->pages_until_prefetch = BufferIsValid(buffer) ? 0 : PAGES_AFTER_MISS;
 	for (int at = 0; BufferIsValid(buffer) && at < BLCKSZ; at += CACHE_LINE_BYTES)
 		__builtin_prefetch((char *) BufferGetBlock(buffer) + at, 0, 2);

@@ -7,7 +7,8 @@
 
 #include "nodes/pathnodes.h"
 
-/* Each returns InvalidOid if the schema has no such function, or the user may not call
+/*
+ * Each returns InvalidOid if the schema has no such function, or the user may not call
  * it.
  */
 extern Oid bloom_aggregate_by_fields(const char *name, Oid schema);

@@ -80,7 +80,8 @@ is_printable(Oid type)
 			 category == TYPCATEGORY_GEOMETRIC));
 }
 
-/* These system columns change when a row is locked or updated, whatever the snapshot.
+/*
+ * These system columns change when a row is locked or updated, whatever the snapshot.
  */
 static bool
 is_unsteady_column(const Node *node)

@@ -17,7 +17,8 @@
 #include "key/own_hash_kind.h"
 #include "planner/index_match.h"
 
-/* Whether a table of the query, or of a subquery in its FROM, has a bloom_filter index.
+/*
+ * Whether a table of the query, or of a subquery in its FROM, has a bloom_filter index.
  */
 bool
 bloom_query_has_index(PlannerInfo *root)
@@ -81,7 +82,8 @@ hasher_for(IndexOptInfo *index, int column, const BloomEquality *equality)
 		return NIL;
 	op_input_types(equality->operator, & left, &right);
 
-	/* The = of records takes rows of any two types, which need not be laid out alike.
+	/*
+	 * The = of records takes rows of any two types, which need not be laid out alike.
 	 */
 	if (get_typtype(right) == TYPTYPE_PSEUDO &&
 		getBaseType(equality->value_type) != type)

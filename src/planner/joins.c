@@ -102,7 +102,8 @@ bloom_describe_join(const BloomSite *site, Path *path, BloomJoin *join)
 	{
 		RestrictInfo *restriction = lfirst(cell);
 
-		/* A NULL in a field that we skip would keep the join from evaluating this one.
+		/*
+		 * A NULL in a field that we skip would keep the join from evaluating this one.
 		 */
 		if (!has_skipped || bloom_is_harmless((Node *) restriction->clause))
 			has_skipped |= !add_equality(join, restriction);

@@ -52,7 +52,8 @@ bloom_is_table_scan(const Path *path)
 		   IsA(path, BitmapHeapPath);
 }
 
-/* Rows that a table function or a trigger has put aside, or that the statement lists.
+/*
+ * Rows that a table function or a trigger has put aside, or that the statement lists.
  */
 static inline bool
 bloom_is_stored_rows(const Path *path)

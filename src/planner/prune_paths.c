@@ -194,7 +194,8 @@ can_sort_by(PlannerInfo *root, const Path *path)
 	return true;
 }
 
-/* Reads the tables in the way that is best for the few rows that stay, or returns NULL.
+/*
+ * Reads the tables in the way that is best for the few rows that stay, or returns NULL.
  */
 static Path *
 reread_and_prune(const BloomKeyed *keyed, BloomPruneRequest *request)
@@ -243,7 +244,8 @@ works_row_by_row(const Path *path)
 		   IsA(path, SubqueryScanPath);
 }
 
-/* Whether the node might have stopped reading its input at a row that is now dropped.
+/*
+ * Whether the node might have stopped reading its input at a row that is now dropped.
  */
 static bool
 may_stop_at_row(const Path *path, const BloomKeyed *below)
@@ -274,7 +276,8 @@ may_go_down(const BloomKeyed *keyed, const BloomKeyed *below,
 	return !request->needs_a_row_first && bloom_is_harmless((Node *) below->fields);
 }
 
-/* Prunes all branches of an Append, or one input of any other path.  Else returns NULL.
+/*
+ * Prunes all branches of an Append, or one input of any other path.  Else returns NULL.
  */
 static Path *
 prune_inputs(const BloomKeyed *keyed, BloomPruneRequest *request, bool rows_pay)

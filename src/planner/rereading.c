@@ -152,7 +152,8 @@ largest_table(Path *path, double *pages)
 	return largest;
 }
 
-/* A Gather runs the subqueries that its input uses, even if no row would come to them.
+/*
+ * A Gather runs the subqueries that its input uses, even if no row would come to them.
  */
 static bool
 uses_subquery(Path *path)
@@ -174,7 +175,8 @@ bloom_workers_for(PlannerInfo *root, Path *serial)
 	double pages = 0;
 	RelOptInfo *table = largest_table(serial, &pages);
 
-	/* Our scans are so fast that workers need more rows than usual to earn their start.
+	/*
+	 * Our scans are so fast that workers need more rows than usual to earn their start.
 	 */
 	if (!root->glob->parallelModeOK || serial->total_cost < 10 * parallel_setup_cost)
 		return 0;

@@ -20,7 +20,8 @@
 #include "planner/planning.h"
 #include "planner/rules.h"
 
-/* Even with little to gain, the index plan may cost this share of scanning its tables.
+/*
+ * Even with little to gain, the index plan may cost this share of scanning its tables.
  */
 #define MIN_SHARE 0.01
 
@@ -70,7 +71,8 @@ with_named_keys(const BloomSite *site, Path *path, BloomIndexUse *use, List **va
 	return bloom_with_inputs(path, inputs);
 }
 
-/* Whether no part of the path has a subquery, or anything else that only one plan can.
+/*
+ * Whether no part of the path has a subquery, or anything else that only one plan can.
  */
 static bool
 is_plain_reading(Path *path)
@@ -105,7 +107,8 @@ plan_here(const BloomSite *site, Path *path, bool is_below_join)
 	if (plan->use->tables == 0)
 		return NULL;
 
-	/* The choice computes the values first, though the scans might never have started.
+	/*
+	 * The choice computes the values first, though the scans might never have started.
 	 */
 	if ((is_below_join || site->root->hasPseudoConstantQuals) &&
 		!bloom_is_harmless(linitial(values)))
@@ -213,7 +216,8 @@ bloom_rule_index(const BloomSite *site, Path *path)
 	BloomSite inside = *site;
 	BloomIndexPlan *plan;
 
-	/* A cursor can go back in a scan, and update its current row, but not in a choice.
+	/*
+	 * A cursor can go back in a scan, and update its current row, but not in a choice.
 	 */
 	if (site->under_gather ||
 		(!bloom_is_join(path) && (site->has_searched || bloom_planning->is_cursor)))

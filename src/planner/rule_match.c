@@ -259,8 +259,10 @@ typedef struct Consumer
 	bool large_rows_are_costly;
 	bool may_reread_large_side;
 
-	/* Whether it reads all of the small side if the large one has a row, or in any
-	 * case. */
+	/*
+	 * Whether it reads all of the small side if the large one has a row, or in any
+	 * case.
+	 */
 	bool reads_small_side;
 	bool always_reads_small_side;
 } Consumer;
@@ -294,8 +296,10 @@ prune_by_tap(const Match *match, Consumer consumer, Path **small, Path **large)
 			bloom_begin_index_use(site, match->large->equalities, false);
 	*large = bloom_prune(match->large, &request);
 
-	/* The filter of an InitPlan can serve parallel scans, which is better than no
-	 * lookups. */
+	/*
+	 * The filter of an InitPlan can serve parallel scans, which is better than no
+	 * lookups.
+	 */
 	if (*large == match->large->path ||
 		(match->has_source && (use->tables == 0 || use->lacks_btree)))
 		return false;

@@ -57,7 +57,8 @@ bloom_may_add_filter(const BloomSite *site)
 	return site->host != NULL && bloom_planning->filters < MAX_FILTERS;
 }
 
-/* A request to prune by a filter that is yet to be added.  For a tap, clear its host.
+/*
+ * A request to prune by a filter that is yet to be added.  For a tap, clear its host.
  */
 BloomPruneRequest
 bloom_request_filter(const BloomSite *site, BloomKeep keeps, double share)

@@ -21,7 +21,8 @@ typedef struct BloomIndexPlan
 	Path *path;
 	BloomIndexUse *use;
 
-	/* For a join: its small side's keys, and their filter for tables that are scanned.
+	/*
+	 * For a join: its small side's keys, and their filter for tables that are scanned.
 	 */
 	BloomSource keys;
 	BloomPruneRequest filter;
