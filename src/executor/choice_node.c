@@ -8,7 +8,7 @@
  *
  * As BloomIndexChoice, the node goes by a search of bloom_filter indexes: that of a
  * BloomSearch, or one for the keys that its scans name.  Its first plan is then made
- *for tables that need not be scanned.
+ * for tables that need not be scanned.
  */
 #include "postgres.h"
 

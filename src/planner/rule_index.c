@@ -5,7 +5,7 @@
  * The keys come from the small side of a join, or are named in a scan's conditions. The
  * rule makes a serial plan for the case that few of them are found, and a
  * BloomIndexChoice between that and the plan of the other rules.  The choice stands
- *above any Gather, so that no worker starts in vain.
+ * above any Gather, so that no worker starts in vain.
  */
 #include "postgres.h"
 
