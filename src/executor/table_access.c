@@ -3,8 +3,8 @@
  *	  How a scan reads a table that has a bloom_filter index.
  *
  * A search (index_search.c) decides on one of three ways: to skip the table, to fetch
- *the rows that a btree has for a few keys, or to scan it.  Those rows are fetched in
- *the table's order, each once, and must pass the scan's conditions like any other.
+ * the rows that a btree has for a few keys, or to scan it.  Those rows are fetched in
+ * the table's order, each once, and must pass the scan's conditions like any other.
  */
 #include "postgres.h"
 

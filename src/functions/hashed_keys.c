@@ -3,10 +3,10 @@
  *	  bloom_agg() and bloom_duplicates_agg(), in a form that Citus can divide.
  *
  * Citus runs an aggregate's transition function on its workers, but only if the
- *arguments have just the declared types, and without telling it their types.  So on a
- *distributed table the planner (planner/citus.c) splits a call in two.
- *bloom_hashed_key() turns each key into a bytea, and an aggregate of bytea takes it
- *from there.
+ * arguments have just the declared types, and without telling it their types.  So on a
+ * distributed table the planner (planner/citus.c) splits a call in two.
+ * bloom_hashed_key() turns each key into a bytea, and an aggregate of bytea takes it
+ * from there.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *	  Building an index.
  *
  * The hashes are collected first, so that the one layer can be sized for them.  They
- *come back in partitions that follow the order of the pages.  So only the pages of one
+ * come back in partitions that follow the order of the pages.  So only the pages of one
  * partition are in memory at a time, and each page is written once.
  */
 #include "postgres.h"

@@ -5,7 +5,7 @@
  * The server's scan for an index works out which row each entry points to, which takes
  * most of its time.  We need no row addresses, and an extra key does no harm.  So for a
  * key of plain columns we read the pages ourselves, and take every row that is not
- *dead.
+ * dead.
  */
 #include "postgres.h"
 
