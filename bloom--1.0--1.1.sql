@@ -114,6 +114,10 @@ COMMENT ON AGGREGATE bloom_duplicates_agg_hashed(bytea) IS
 	'internal: bloom_duplicates_agg of hashed keys';
 
 -- The support functions also keep postgres_fdw from dropping a key's cast.
+CREATE FUNCTION bloom_array_support(internal) RETURNS internal
+	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+ALTER FUNCTION bloom_add_all(bloom, anycompatiblearray) SUPPORT bloom_array_support;
+ALTER FUNCTION bloom_contains_each(bloom, anycompatiblearray) SUPPORT bloom_array_support;
 ALTER FUNCTION bloom_agg_fields_transfn(internal, float8, float8, float8, VARIADIC "any")
 	SUPPORT bloom_agg_support;
 ALTER FUNCTION bloom_duplicates_agg_fields_transfn(

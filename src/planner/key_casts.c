@@ -13,43 +13,65 @@
 #include "nodes/nodeFuncs.h"
 
 #include "functions/build_agg.h"
+#include "functions/key_functions.h"
 #include "planner/key_casts.h"
 
-/* For the arguments of a call, which are changed in place. */
-void
-bloom_show_casts(List *arguments)
+/* A cast deep in the key counts too: it gives an ARRAY[] or a CASE its type. */
+static bool
+show_casts(Node *node, void *unused)
 {
-	ListCell *cell;
+	RelabelType *relabel = (RelabelType *) node;
+	FuncExpr *call = (FuncExpr *) node;
 
-	foreach(cell, arguments)
-	{
-		Node *argument = IsA(lfirst(cell), TargetEntry)
-							 ? (Node *) lfirst_node(TargetEntry, cell)->expr
-							 : lfirst(cell);
-		RelabelType *relabel = (RelabelType *) argument;
-		FuncExpr *call = (FuncExpr *) argument;
+	if (node == NULL)
+		return false;
+	if (IsA(node, RelabelType) &&
+		relabel->resulttype != exprType((Node *) relabel->arg))
+		relabel->relabelformat = COERCE_EXPLICIT_CAST;
+	else if (IsA(node, FuncExpr) && call->funcformat == COERCE_IMPLICIT_CAST)
+		call->funcformat = COERCE_EXPLICIT_CAST;
+	return expression_tree_walker(node, show_casts, NULL);
+}
 
-		if (IsA(argument, RelabelType) &&
-			relabel->resulttype != exprType((Node *) relabel->arg))
-			relabel->relabelformat = COERCE_EXPLICIT_CAST;
-		else if (IsA(argument, FuncExpr) && call->funcformat == COERCE_IMPLICIT_CAST)
-			call->funcformat = COERCE_EXPLICIT_CAST;
-	}
+/* For a call whose first argument is the filter.  The others are changed in place. */
+void
+bloom_show_casts(FuncExpr *call)
+{
+	(void) show_casts((Node *) list_copy_tail(call->args, 1), NULL);
 }
 
 static bool
-show_in_aggregates(Node *node, void *unused)
+show_in_calls(Node *node, void *unused)
 {
 	BloomAggregate ours;
+	BloomKeyForm form;
 
-	if (node && IsA(node, Aggref) &&
+	if (node == NULL)
+		return false;
+	if (IsA(node, RestrictInfo))
+		return show_in_calls((Node *) ((RestrictInfo *) node)->clause, NULL);
+	if (IsA(node, Aggref) &&
 		bloom_identify_aggregate(((Aggref *) node)->aggfnoid, &ours))
-		bloom_show_casts(((Aggref *) node)->args);
-	return expression_tree_walker(node, show_in_aggregates, NULL);
+		(void) show_casts((Node *) ((Aggref *) node)->args, NULL);
+	if (IsA(node, ScalarArrayOpExpr) &&
+		bloom_is_probe_function(((ScalarArrayOpExpr *) node)->opfuncid, &form))
+		(void) show_casts(lsecond(((ScalarArrayOpExpr *) node)->args), NULL);
+	return expression_tree_walker(node, show_in_calls, NULL);
 }
 
+/* For aggregates and @> ANY, which the planner does not pass to a support function. */
 void
-bloom_show_aggregate_casts(Node *expressions)
+bloom_show_casts_in_query(PlannerInfo *root)
 {
-	(void) show_in_aggregates(expressions, NULL);
+	(void) show_in_calls((Node *) root->processed_tlist, NULL);
+	(void) show_in_calls(root->parse->havingQual, NULL);
+	for (int i = 1; i < root->simple_rel_array_size; i++)
+	{
+		RelOptInfo *rel = root->simple_rel_array[i];
+
+		if (rel == NULL || rel->fdwroutine == NULL)
+			continue;
+		(void) show_in_calls((Node *) rel->baserestrictinfo, NULL);
+		(void) show_in_calls((Node *) rel->joininfo, NULL);
+	}
 }

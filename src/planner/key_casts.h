@@ -5,9 +5,9 @@
 #ifndef BLOOM_KEY_CASTS_H
 #define BLOOM_KEY_CASTS_H
 
-#include "nodes/pg_list.h"
+#include "nodes/pathnodes.h"
 
-extern void bloom_show_casts(List *arguments);
-extern void bloom_show_aggregate_casts(Node *expressions);
+extern void bloom_show_casts(FuncExpr *call);
+extern void bloom_show_casts_in_query(PlannerInfo *root);
 
 #endif

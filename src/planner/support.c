@@ -24,9 +24,16 @@ bloom_contains_support(PG_FUNCTION_ARGS)
 		SupportRequestSimplify *simplify = (SupportRequestSimplify *) request;
 		FuncExpr *by_fields = bloom_rewrite_probe(simplify->root, simplify->fcall);
 
-		bloom_show_casts(
-			list_copy_tail((by_fields ? by_fields : simplify->fcall)->args, 1));
+		bloom_show_casts(by_fields ? by_fields : simplify->fcall);
 		PG_RETURN_POINTER(by_fields);
+	}
+	if (IsA(request, SupportRequestCost))
+	{
+		SupportRequestCost *cost = (SupportRequestCost *) request;
+
+		/* A request without a call comes from @> ANY or @> ALL. */
+		if (cost->node == NULL && cost->root != NULL)
+			bloom_show_casts_in_query(cost->root);
 	}
 	if (IsA(request, SupportRequestSelectivity))
 	{
@@ -39,6 +46,17 @@ bloom_contains_support(PG_FUNCTION_ARGS)
 	PG_RETURN_POINTER(NULL);
 }
 
+PG_FUNCTION_INFO_V1(bloom_array_support);
+Datum
+bloom_array_support(PG_FUNCTION_ARGS)
+{
+	Node *request = (Node *) PG_GETARG_POINTER(0);
+
+	if (IsA(request, SupportRequestSimplify))
+		bloom_show_casts(((SupportRequestSimplify *) request)->fcall);
+	PG_RETURN_POINTER(NULL);
+}
+
 /* Lets PL/pgSQL pass f read-write in "f := bloom_add(f, key)". */
 PG_FUNCTION_INFO_V1(bloom_add_support);
 Datum
@@ -47,8 +65,7 @@ bloom_add_support(PG_FUNCTION_ARGS)
 	Node *request = (Node *) PG_GETARG_POINTER(0);
 
 	if (IsA(request, SupportRequestSimplify))
-		bloom_show_casts(
-			list_copy_tail(((SupportRequestSimplify *) request)->fcall->args, 1));
+		bloom_show_casts(((SupportRequestSimplify *) request)->fcall);
 	PG_RETURN_POINTER(bloom_modify_first_argument(request));
 }
 
@@ -65,8 +82,7 @@ bloom_agg_support(PG_FUNCTION_ARGS)
 	if (IsA(request, SupportRequestCost) && request->root != NULL)
 	{
 		bloom_catch_up_with_planner(request->root);
-		bloom_show_aggregate_casts((Node *) request->root->processed_tlist);
-		bloom_show_aggregate_casts(request->root->parse->havingQual);
+		bloom_show_casts_in_query(request->root);
 	}
 	PG_RETURN_POINTER(NULL);
 }

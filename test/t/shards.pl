@@ -159,6 +159,14 @@ for (
 	q{SELECT count(*) = 1 FROM padded WHERE bloom_add(NULL, 'a') @> unpadded(v)},
 	q{SELECT count(*) = 1 FROM padded WHERE bloom_contains(bloom_add(NULL, ('a'::text, 1)), (unpadded(v), n))},
 	q{SELECT count(*) = 1 FROM padded WHERE bloom_contains(bloom_add(NULL, unpadded(v)), rtrim(v))},
+	q{SELECT count(*) = 1 FROM padded WHERE bloom_add(NULL, ARRAY['a']) @> ARRAY[unpadded(v)]},
+	q{SELECT count(*) = 1 FROM padded WHERE bloom_add(NULL, 'a') @> CASE WHEN n = 1 THEN unpadded(v) END},
+	q{SELECT count(*) = 1 FROM padded WHERE bloom_add(NULL, 'a') @> ANY (ARRAY[unpadded(v)])},
+	q{SELECT count(*) FILTER (WHERE bloom_add(NULL, 'a') @> ALL (ARRAY[unpadded(v)])) = 1 FROM padded},
+	q{SELECT count(*) = 1 FROM padded a JOIN padded b
+		ON bloom_add(NULL, rtrim(a.v)) @> ANY (ARRAY[unpadded(b.v)])},
+	q{SELECT count(*) = 1 FROM padded WHERE bloom_contains_each(bloom_add(NULL, 'a'), ARRAY[unpadded(v)]) = '{t}'},
+	q{SELECT count(*) = 1 FROM padded WHERE bloom_add_all(NULL, ARRAY[unpadded(v)]) @> rtrim(v)},
 	q{SELECT bloom_agg(unpadded(v)) @> 'a'::text FROM padded},
 	q{SELECT (SELECT bloom_agg((unpadded(v), n)) FROM padded) @> ('a'::text, 1)})
 {
