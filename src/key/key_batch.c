@@ -48,6 +48,10 @@ chain_any_field(BloomKeyType *type, const BloomColumn *field, uint64 *hashes, in
 		chain_field(type, BLOOM_AS_INT32, field, hashes, n);
 	else if (type->encoding == BLOOM_AS_UUID)
 		chain_field(type, BLOOM_AS_UUID, field, hashes, n);
+	else if (type->encoding == BLOOM_AS_VARLENA)
+		chain_field(type, BLOOM_AS_VARLENA, field, hashes, n);
+	else if (type->encoding == BLOOM_AS_UNSTORED)
+		chain_field(type, BLOOM_AS_UNSTORED, field, hashes, n);
 	else
 		chain_field(type, type->encoding, field, hashes, n);
 }

@@ -48,6 +48,16 @@ bloom_hash_bytes(const void *bytes, size_t length, uint64 seed)
 	return XXH64(bytes, length, seed);
 }
 
+/*
+ * XXH3 has no loop over a short string's last bytes, so strings of mixed lengths cost
+ * it fewer mispredicted branches.
+ */
+uint64
+bloom_hash_unstored(const void *bytes, size_t length, uint64 seed)
+{
+	return XXH3_64bits_withSeed(bytes, length, seed);
+}
+
 static uint64
 hash_float(double value, uint64 seed)
 {
@@ -161,10 +171,14 @@ hash_varlena(BloomKeyType *type, Datum value, uint64 seed)
 	struct varlena *plain = PG_DETOAST_DATUM_PACKED(value);
 	char *bytes = VARDATA_ANY(plain);
 	size_t length = bloom_counted_length(type, bytes, VARSIZE_ANY_EXHDR(plain));
-	uint64 hash = type->encoding == BLOOM_AS_VARLENA
-					  ? bloom_hash_bytes(bytes, length, seed)
-					  : bloom_hash_string(bytes, length, seed);
+	uint64 hash;
 
+	if (type->encoding == BLOOM_AS_VARLENA)
+		hash = bloom_hash_bytes(bytes, length, seed);
+	else if (type->encoding == BLOOM_AS_UNSTORED)
+		hash = bloom_hash_unstored(bytes, length, seed);
+	else
+		hash = bloom_hash_string(bytes, length, seed);
 	if (PointerGetDatum(plain) != value)
 		pfree(plain);
 	return hash;
@@ -359,6 +373,7 @@ bloom_hash_any(BloomKeyType *type, Datum value, uint64 seed)
 		case BLOOM_AS_NUMERIC:
 			return bloom_hash_numeric(value, seed);
 		case BLOOM_AS_VARLENA:
+		case BLOOM_AS_UNSTORED:
 		case BLOOM_AS_TEXT:
 			return hash_varlena(type, value, seed);
 		case BLOOM_AS_CSTRING:

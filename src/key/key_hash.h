@@ -9,6 +9,7 @@
 #include "key/key_type.h"
 
 extern uint64 bloom_hash_bytes(const void *bytes, size_t length, uint64 seed);
+extern uint64 bloom_hash_unstored(const void *bytes, size_t length, uint64 seed);
 extern uint64 bloom_hash_string(const char *string, size_t length, uint64 seed);
 extern uint64 bloom_hash_numeric(Datum value, uint64 seed);
 extern size_t bloom_handle_blanks(BloomKeyType *type, const char *bytes, size_t length);
@@ -43,15 +44,15 @@ bloom_hash_as(BloomEncoding encoding, BloomKeyType *type, Datum value, uint64 se
 		return bloom_hash_word((int64) DatumGetInt32(value), seed);
 	if (encoding == BLOOM_AS_UUID)
 		return bloom_hash_uuid(DatumGetPointer(value), seed);
-	if (encoding == BLOOM_AS_VARLENA && bloom_varlena_is_plain(value))
+	if ((encoding == BLOOM_AS_VARLENA || encoding == BLOOM_AS_UNSTORED) &&
+		bloom_varlena_is_plain(value))
 	{
 		const char *bytes = VARDATA_ANY(DatumGetPointer(value));
+		size_t length =
+			bloom_counted_length(type, bytes, VARSIZE_ANY_EXHDR(DatumGetPointer(value)));
 
-		return bloom_hash_bytes(
-			bytes,
-			bloom_counted_length(type, bytes,
-								 VARSIZE_ANY_EXHDR(DatumGetPointer(value))),
-			seed);
+		return encoding == BLOOM_AS_VARLENA ? bloom_hash_bytes(bytes, length, seed)
+											: bloom_hash_unstored(bytes, length, seed);
 	}
 	return bloom_hash_any(type, value, seed);
 }
