@@ -101,7 +101,7 @@ list_rows(Reader *reader, Buffer buffer, OffsetNumber *rows)
 	return nrows;
 }
 
-/* For values that must be folded or detoasted. */
+/* For values that must be detoasted. */
 static void
 take_rows(Reader *reader, Buffer buffer, const OffsetNumber *rows, int nrows)
 {
@@ -126,12 +126,13 @@ take_page(Reader *reader, Buffer buffer)
 	OffsetNumber rows[MaxHeapTuplesPerPage];
 	int nrows = list_rows(reader, buffer, rows);
 	BloomColumn *const *fields =
-		reader->expressions
-			? NULL
-			: bloom_columns_read(reader->columns, BufferGetPage(buffer), rows, nrows);
+		bloom_columns_read(reader->columns, BufferGetPage(buffer), rows, nrows);
 	MemoryContext caller = MemoryContextSwitchTo(key->scratch);
 	bool is_done;
 
+	if (fields)
+		fields = bloom_fold_columns(reader->foldings, fields,
+									list_length(reader->numbers), nrows);
 	bloom_batch_clear(&reader->batch);
 	is_done = fields && bloom_batch_add_columns(&reader->batch, &key->key,
 												BLOOM_KEY_FIELDS, fields, nrows);

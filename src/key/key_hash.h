@@ -48,8 +48,8 @@ bloom_hash_as(BloomEncoding encoding, BloomKeyType *type, Datum value, uint64 se
 		bloom_varlena_is_plain(value))
 	{
 		const char *bytes = VARDATA_ANY(DatumGetPointer(value));
-		size_t length =
-			bloom_counted_length(type, bytes, VARSIZE_ANY_EXHDR(DatumGetPointer(value)));
+		size_t length = bloom_counted_length(type, bytes,
+											 VARSIZE_ANY_EXHDR(DatumGetPointer(value)));
 
 		return encoding == BLOOM_AS_VARLENA ? bloom_hash_bytes(bytes, length, seed)
 											: bloom_hash_unstored(bytes, length, seed);

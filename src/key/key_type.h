@@ -28,8 +28,8 @@ typedef enum BloomEncoding
 	BLOOM_AS_NUMERIC,
 	BLOOM_AS_INTERVAL,
 	BLOOM_AS_UUID,
-	BLOOM_AS_FIXED,	  /* typlen bytes, as stored */
-	BLOOM_AS_VARLENA, /* bytea, and strings that need no conversion */
+	BLOOM_AS_FIXED,	   /* typlen bytes, as stored */
+	BLOOM_AS_VARLENA,  /* bytea, and strings that need no conversion */
 	BLOOM_AS_UNSTORED, /* the same, by a faster hash that is not the format's */
 	BLOOM_AS_TEXT,
 	BLOOM_AS_JSONB,

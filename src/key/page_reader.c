@@ -4,8 +4,9 @@
  *
  * The executor spends more on handing a row from node to node than we do on
  * hashing it.  So this takes all rows of a page at once, from the list of visible
- * tuples that a heap scan keeps.  A key that has only columns is read straight from
- * the page.  Any other goes through the executor's expressions.
+ * tuples that a heap scan keeps.  A key that has only columns, perhaps under lower()
+ * or trim(), is read straight from the page.  Any other goes through the executor's
+ * expressions.
  */
 #include "postgres.h"
 
@@ -235,10 +236,11 @@ bloom_page_key_create(List *expressions, BloomKeyForm form, List *comparison,
 					  ScanState *node)
 {
 	BloomPageKey *key = palloc0(sizeof(BloomPageKey));
-	List *numbers = bloom_column_numbers(expressions);
+	List *numbers;
 	ListCell *cell;
 
 	bloom_row_key_init(&key->row, expressions, form, comparison, &node->ps);
+	numbers = bloom_column_numbers(key->row.sources);
 	if (numbers != NIL)
 		key->columns =
 			bloom_columns_create(RelationGetDescr(node->ss_currentRelation), numbers);
@@ -280,6 +282,8 @@ hash_columns(BloomPage *page, BloomPageKey *key, BloomKeyBatch *batch)
 	}
 	if (fields == NULL)
 		return false;
+	fields = bloom_fold_columns(key->row.foldings, fields,
+								list_length(key->row.sources), page->nrows);
 	bloom_key_refresh(&key->row.key);
 	return bloom_batch_add_columns(batch, &key->row.key, key->row.form, fields,
 								   page->nrows);

@@ -20,13 +20,12 @@ bloom_row_key_init(BloomRowKey *key, List *expressions, BloomKeyForm form,
 	key->form = form;
 	key->ignores_nulls = bloom_comparison_ignores_nulls(comparison);
 
-	/* In a statement, the server's own node checks the right to call those functions.
-	 */
-	expressions = list_copy(expressions);
+	/* In a statement, the server's own node checks the right to call the functions. */
+	key->sources = list_copy(expressions);
 	key->foldings = palloc0(list_length(expressions) * sizeof(BloomFolding *));
-	foreach(cell, comparison ? expressions : NIL)
+	foreach(cell, comparison ? key->sources : NIL)
 		key->foldings[foreach_current_index(cell)] =
 			bloom_take_folding((Node **) &lfirst(cell));
-	key->expressions = ExecInitExprList(expressions, node);
+	key->expressions = ExecInitExprList(key->sources, node);
 	key->values = palloc(list_length(expressions) * sizeof(NullableDatum));
 }

@@ -15,7 +15,8 @@ typedef struct BloomRowKey
 	BloomKey key;
 	BloomKeyForm form;
 	bool ignores_nulls;
-	List *expressions;		 /* of ExprStates */
+	List *sources;			 /* the expressions, without the calls that are folded */
+	List *expressions;		 /* an ExprState for each of those */
 	BloomFolding **foldings; /* for each, the calls that were taken off it, or NULL */
 	NullableDatum *values;	 /* theirs, for the row last read */
 } BloomRowKey;

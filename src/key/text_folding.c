@@ -14,10 +14,10 @@
 #include "utils/fmgrprotos.h"
 
 #include "compat.h"
+#include "key/ascii.h"
 #include "key/text_folding.h"
 
-/* The calls around a value.  Lowering makes no blank and takes none away, so they
- * commute. */
+/* The calls around a value.  Their order does not matter: lower() keeps all blanks. */
 struct BloomFolding
 {
 	bool trims;
@@ -47,8 +47,7 @@ lowers_ascii_plainly(Oid collation)
 	return strcmp(all, lowered) == 0;
 }
 
-/* Takes the calls of trim() and one of lower() off the expression.  Returns NULL for
- * none. */
+/* Takes trim() and one lower() off the expression.  Returns NULL if it has neither. */
 BloomFolding *
 bloom_take_folding(Node **expression)
 {
@@ -76,16 +75,13 @@ bloom_take_folding(Node **expression)
 	return memcpy(palloc(sizeof(folding)), &folding, sizeof(folding));
 }
 
-/* Applies the calls to a text that is not NULL.  The result is in the current context.
- */
+/* For a text that is not NULL.  The result is in the current context. */
 Datum
 bloom_fold(const BloomFolding *folding, Datum value)
 {
 	const text *given = DatumGetTextPP(value);
 	const char *start = VARDATA_ANY(given);
 	const char *end = start + VARSIZE_ANY_EXHDR(given);
-	unsigned char all_bits = 0;
-	unsigned char *bytes;
 	text *result;
 	int length;
 
@@ -95,16 +91,48 @@ bloom_fold(const BloomFolding *folding, Datum value)
 	while (folding->trims && start < end && end[-1] == ' ')
 		end--;
 	length = (int) (end - start);
-	result = cstring_to_text_with_len(start, length);
 	if (!folding->lowers)
-		return PointerGetDatum(result);
+		return PointerGetDatum(cstring_to_text_with_len(start, length));
 
-	bytes = (unsigned char *) VARDATA(result);
-	for (int i = 0; i < length; i++)
+	result = palloc(VARHDRSZ + length);
+	SET_VARSIZE(result, VARHDRSZ + length);
+	return bloom_lower_ascii(VARDATA(result), start, length)
+			   ? PointerGetDatum(result)
+			   : server_lower(folding->collation, start, length);
+}
+
+/* The result is new, since another field of the key may read the same column. */
+static BloomColumn *
+fold_column(const BloomFolding *folding, const BloomColumn *column, int nrows)
+{
+	BloomColumn *folded = palloc(sizeof(BloomColumn));
+
+	folded->has_nulls = column->has_nulls;
+	for (int i = 0; i < nrows; i++)
 	{
-		all_bits |= bytes[i];
-		bytes[i] += bytes[i] >= 'A' && bytes[i] <= 'Z' ? 'a' - 'A' : 0;
+		folded->nulls[i] = column->has_nulls && column->nulls[i];
+		folded->values[i] =
+			folded->nulls[i] ? 0 : bloom_fold(folding, column->values[i]);
 	}
-	return IS_HIGHBIT_SET(all_bits) ? server_lower(folding->collation, start, length)
-									: PointerGetDatum(result);
+	return folded;
+}
+
+/* The same for each field of many keys.  A field whose folding is NULL stays as it is.
+ */
+BloomColumn *const *
+bloom_fold_columns(BloomFolding *const *foldings, BloomColumn *const *fields,
+				   int nfields, int nrows)
+{
+	BloomColumn **folded = NULL;
+
+	for (int i = 0; i < nfields; i++)
+	{
+		if (foldings[i] == NULL)
+			continue;
+		if (folded == NULL)
+			folded = memcpy(palloc(nfields * sizeof(BloomColumn *)), fields,
+							nfields * sizeof(BloomColumn *));
+		folded[i] = fold_column(foldings[i], fields[i], nrows);
+	}
+	return folded ? folded : fields;
 }
