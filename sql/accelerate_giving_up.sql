@@ -32,6 +32,12 @@ SELECT report($$SELECT few FROM t GROUP BY few HAVING count(*) > 1$$);
 SELECT compare($$SELECT DISTINCT twice FROM t$$, 'on');
 SELECT compare($$SELECT count(DISTINCT few) FROM t$$, 'on');
 
+-- One very common key, such as NULL, is no reason to give up.
+SELECT compare($$SELECT DISTINCT nullif(id * (id % 2), 0) FROM t$$, 'on');
+
+-- The first pass has counted the keys, so the table is not read a third time.
+SELECT analyzed_plan($$SELECT count(k) - count(DISTINCT k) FROM t$$, 'on') !~ 'Seq Scan';
+
 -- Every row matches. A join that has no choice tries the filter now and then.
 SELECT compare($$SELECT id FROM t JOIN kinds USING (few)$$, 'on');
 SELECT report($$SELECT id FROM t JOIN (SELECT * FROM kinds WHERE tick() OFFSET 0) k USING (few)$$);

@@ -75,6 +75,10 @@ SELECT compare($$SELECT s.id FROM s JOIN t ON s.id = t.id AND 1 / (s.k - 33 * t.
 SELECT compare($$SELECT k, count(*) FROM t GROUP BY k HAVING count(*) > 1$$);
 SELECT compare($$SELECT DISTINCT k, g FROM t$$);
 SELECT compare($$SELECT count(DISTINCT k) FROM t$$);
+SELECT compare($$SELECT count(k) AS n, count(DISTINCT k) FROM t WHERE g = 1 HAVING count(k) > 1$$);
+SELECT compare($$SELECT count(DISTINCT k) FROM t HAVING count(k) < 0$$);
+SELECT compare($$SELECT count(DISTINCT k) FROM (SELECT * FROM t OFFSET 0) x WHERE g = 1$$);
+SELECT compare($$SELECT g, (SELECT count(DISTINCT k) FROM t WHERE t.g = o.g) FROM generate_series(0, 9) o (g)$$);
 SELECT compare($$SELECT k FROM s INTERSECT SELECT k FROM t$$);
 SELECT compare($$SELECT a.id FROM t a JOIN t b ON a.k = b.k AND a.id < b.id$$);
 

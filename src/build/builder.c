@@ -195,9 +195,9 @@ bloom_builder_search(const BloomBuilder *builder, BloomSpill *spill,
 	return repeats;
 }
 
-/* How many of the keys so far were not the first of their value. */
+/* How many of the keys so far are equal to another. */
 uint64
-bloom_builder_count_repeats(const BloomBuilder *builder)
+bloom_builder_count_repeated(const BloomBuilder *builder)
 {
 	BloomRepeatSearch search;
 
@@ -206,7 +206,7 @@ bloom_builder_count_repeats(const BloomBuilder *builder)
 	for (int i = 0; i < bloom_partitions_count(&builder->hashes); i++)
 		bloom_search_partition(&search, bloom_partition(&builder->hashes, i));
 	bloom_search_end(&search);
-	return search.surplus;
+	return search.surplus + search.repeated;
 }
 
 /*

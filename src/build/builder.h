@@ -43,7 +43,7 @@ extern void bloom_builder_merge(BloomBuilder *builder, bool in_place, StringInfo
 extern BloomBuilder *bloom_builder_search(const BloomBuilder *builder,
 										  BloomSpill *spill,
 										  pg_atomic_uint32 *next_partition);
-extern uint64 bloom_builder_count_repeats(const BloomBuilder *builder);
+extern uint64 bloom_builder_count_repeated(const BloomBuilder *builder);
 extern void bloom_builder_compact(BloomBuilder *builder);
 extern BloomFit bloom_builder_fit(const BloomBuilder *builder, uint64 ceiling);
 extern BloomParts bloom_builder_parts(const BloomBuilder *builder);

@@ -31,11 +31,11 @@ search_chunk(void *arg, const uint64 *hashes, size_t n)
 		bloom_hash_set_add(&search->seen, hashes, n, BLOOM_LATER_SIGHTINGS, sightings);
 
 	search->surplus += count;
-	if (search->repeats == NULL)
-		return;
 	count = bloom_hash_set_add(&search->seen_twice, sightings, count,
 							   BLOOM_FIRST_SIGHTINGS, sightings);
-	bloom_partitions_add_many(search->repeats, sightings, count);
+	search->repeated += count;
+	if (search->repeats)
+		bloom_partitions_add_many(search->repeats, sightings, count);
 }
 
 void

@@ -16,6 +16,7 @@ typedef struct BloomRepeatSearch
 	BloomPartitions *firsts;  /* if set, gets each hash once */
 	BloomPartitions *repeats; /* if set, gets each repeated hash once */
 	uint64 surplus;			  /* how many hashes were not the first of their value */
+	uint64 repeated;		  /* how many values had more than one hash */
 } BloomRepeatSearch;
 
 extern void bloom_search_begin(BloomRepeatSearch *search,

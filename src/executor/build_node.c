@@ -28,6 +28,9 @@
 #define FIRST_LOOK_KEYS 2048
 #define LAST_LOOK_KEYS (FIRST_LOOK_KEYS << 8)
 
+/* It stops a search for repeats if more of the rows so far have a repeated key. */
+#define MAX_REPEATED_SHARE (2.0 / 3)
+
 typedef struct SharedState
 {
 	pg_atomic_uint64 keys;
@@ -108,7 +111,8 @@ is_useless(Build *build)
 	if (keys < build->next_look || build->next_look > LAST_LOOK_KEYS)
 		return false;
 	build->next_look *= 4;
-	return bloom_too_many_repeats(bloom_builder_count_repeats(build->builder), keys);
+	return (double) bloom_builder_count_repeated(build->builder) >
+		   MAX_REPEATED_SHARE * (double) keys;
 }
 
 /* Whether to go on, which one process decides for all. */
@@ -250,8 +254,8 @@ finish(BloomBuildState *state, Build *build)
 
 /*
  * Runs the input, which is a BloomBuild or a Gather above one.  Stores the filters in
- * a virtual slot, allocating them in the current context.  Returns how many keys the
- * first of them was given.
+ * the first columns of a virtual slot, allocating them in the current context.  Returns
+ * how many keys the first of them was given.
  */
 uint64
 bloom_build_results(PlanState *input, TupleTableSlot *filters, bool *stopped)
@@ -262,7 +266,7 @@ bloom_build_results(PlanState *input, TupleTableSlot *filters, bool *stopped)
 	uint64 keys;
 
 	Assert(castNode(CustomScan, node->plan)->methods == &bloom_build_methods);
-	Assert(filters->tts_tupleDescriptor->natts == state->nbuilds);
+	Assert(filters->tts_tupleDescriptor->natts >= state->nbuilds);
 
 	/* The input returns no rows, so one call runs it and its workers to the end. */
 	(void) ExecProcNode(input);

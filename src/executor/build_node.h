@@ -34,11 +34,4 @@ enum
 extern uint64 bloom_build_results(PlanState *input, TupleTableSlot *filters,
 								  bool *stopped);
 
-/* Past this share of repeats, most rows would pass their filter. */
-static inline bool
-bloom_too_many_repeats(uint64 repeats, uint64 keys)
-{
-	return 3 * repeats > keys;
-}
-
 #endif

@@ -2,7 +2,8 @@
  * filter_node.c
  *	  BloomFilter: the InitPlan that gives a statement its filter.
  *
- * Its one row has the filter of the BloomBuild below it, or NULL if that would not pay.
+ * Its one row has the filter of the BloomBuild below it, and how many keys that was
+ * given. Both are NULL if the filter would not pay.
  */
 #include "postgres.h"
 
@@ -15,6 +16,9 @@
 #include "executor/pruning.h"
 
 #define GAVE_UP_REPEATS "many repeats"
+
+/* Once the first pass is paid for, a filter of repeats need not drop many rows. */
+#define MAX_REPEATED_SHARE (7.0 / 8)
 
 typedef struct BloomFilterState
 {
@@ -37,6 +41,13 @@ setting(const BloomFilterState *state, int which)
 						which);
 }
 
+/* A filter of repeats counts each row of a key but the first. */
+static double
+repeated_rows(const BloomFilter *repeats)
+{
+	return (double) repeats->count + (double) bloom_filter_cardinality(repeats);
+}
+
 /* Builds the filter in the slot.  Returns a reason not to use it, or NULL. */
 static const char *
 build(BloomFilterState *state, TupleTableSlot *slot)
@@ -56,10 +67,14 @@ build(BloomFilterState *state, TupleTableSlot *slot)
 
 	filter = (const BloomFilter *) DatumGetPointer(slot->tts_values[0]);
 	state->bytes = VARSIZE(filter);
-	if (minds_repeats && bloom_too_many_repeats(filter->count, state->keys))
+	if (minds_repeats &&
+		repeated_rows(filter) > MAX_REPEATED_SHARE * (double) state->keys)
 		return GAVE_UP_REPEATS;
 	if (state->keys < (uint64) setting(state, BLOOM_FILTER_MIN_KEYS))
 		return "few keys";
+
+	slot->tts_values[1] = Int64GetDatum((int64) state->keys);
+	slot->tts_isnull[1] = false;
 	return NULL;
 }
 

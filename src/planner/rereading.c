@@ -178,7 +178,7 @@ bloom_workers_for(PlannerInfo *root, Path *serial)
 	/*
 	 * Our scans are so fast that workers need more rows than usual to earn their start.
 	 */
-	if (!root->glob->parallelModeOK || serial->total_cost < 10 * parallel_setup_cost)
+	if (!root->glob->parallelModeOK || serial->total_cost < 30 * parallel_setup_cost)
 		return 0;
 	if (uses_subquery(serial) && !bloom_planning->is_without_not_in)
 		return 0;

@@ -163,15 +163,25 @@ bloom_add_init_plan(PlannerInfo *host, PlannerInfo *root, Path *path, Param *res
 	SS_make_initplan_from_plan(host, copy, plan, result);
 }
 
-/* Adds an InitPlan in which one of our nodes gives the parameter its value. */
+static void
+add_output(Path *path, Oid type)
+{
+	add_column_to_pathtarget(path->pathtarget,
+							 (Expr *) makeNullConst(type, -1, InvalidOid), 0);
+}
+
+/*
+ * Adds an InitPlan in which one of our nodes gives the parameter its value.  A filter
+ * has the count of its keys in a second column.
+ */
 static void
 add_result(PlannerInfo *host, PlannerInfo *root, CustomPath *top, Param *result)
 {
 	top->path.parent = fetch_upper_rel(root, UPPERREL_FINAL, NULL);
 	top->path.pathtarget = create_empty_pathtarget();
-	add_column_to_pathtarget(top->path.pathtarget,
-							 (Expr *) makeNullConst(result->paramtype, -1, InvalidOid),
-							 0);
+	add_output(&top->path, result->paramtype);
+	if (top->methods == &filter_methods)
+		add_output(&top->path, INT8OID);
 	top->path.pathkeys = NIL;
 	top->path.rows = 1;
 	top->path.parallel_safe = false;
@@ -273,6 +283,26 @@ bloom_add_repeats_filter(const BloomKeyed *keyed, bool nulls_are_equal,
 								   .delays_client = source.keyed.site.streams},
 			   true);
 	return true;
+}
+
+/* A parameter for how many keys the request's filter got.  Ask at most once. */
+Param *
+bloom_count_of_keys(const BloomPruneRequest *request)
+{
+	Param *count = generate_new_exec_param(request->host, INT8OID, -1, InvalidOid);
+	ListCell *cell;
+
+	foreach(cell, request->host->init_plans)
+	{
+		SubPlan *plan = lfirst(cell);
+
+		if (list_member_int(plan->setParam, request->param->paramid))
+		{
+			Assert(list_length(plan->setParam) == 1);
+			plan->setParam = lappend_int(plan->setParam, count->paramid);
+		}
+	}
+	return count;
 }
 
 /* Returns the path with a BloomTap above it, which builds the request's filter. */

@@ -38,6 +38,7 @@ extern void bloom_add_filter(const BloomPruneRequest *request,
 							 const BloomSource *source, BloomFilterLimits limits);
 extern bool bloom_add_repeats_filter(const BloomKeyed *keyed, bool nulls_are_equal,
 									 BloomPruneRequest *request);
+extern Param *bloom_count_of_keys(const BloomPruneRequest *request);
 extern Path *bloom_add_tap(const BloomPruneRequest *request, const BloomKeyed *keyed,
 						   BloomFilterLimits limits);
 extern Path *bloom_choice_path(const BloomSite *site, const BloomPruneRequest *request,

@@ -222,7 +222,7 @@ sub random_firsts
 		"SELECT id, n FROM (SELECT id, row_number() OVER (PARTITION BY $columns ORDER BY id DESC, v) AS n
 			FROM $from a) w" . pick(' WHERE n = 1', ' WHERE n <= 2', ''),
 		'SELECT count(DISTINCT ' . pick('k', 'k', '(k, k2)', 'lower(v)') . ') AS d'
-		  . pick('', ', count(*), sum(id)', ', count(DISTINCT v) + count(DISTINCT k) AS e', ', sum(DISTINCT k2)')
+		  . pick('', '', ', count(k) AS e', ', count(*), sum(id)', ', count(DISTINCT v) + count(DISTINCT k) AS e', ', sum(DISTINCT k2)')
 		  . " FROM $from a");
 }
 
