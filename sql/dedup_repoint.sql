@@ -99,6 +99,18 @@ DELETE FROM to_part WHERE id = 11;
 SELECT bloom_delete_duplicates('parted', '{k}', foreign_keys => 'repoint');
 SELECT (SELECT array_agg(id ORDER BY id) FROM to_whole), (TABLE to_part);
 
+-- A trigger moves the duplicate to another partition, or deletes the kept row.
+INSERT INTO parted VALUES (2, 3), (3, 3);
+INSERT INTO to_whole VALUES (3);
+CREATE FUNCTION retire() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN UPDATE parted SET id = id + 100 WHERE id = OLD.id; RETURN NULL; END $$;
+CREATE TRIGGER retire AFTER UPDATE ON to_whole FOR EACH ROW EXECUTE FUNCTION retire();
+SELECT bloom_delete_duplicates('parted', '{k}', foreign_keys => 'repoint');
+CREATE OR REPLACE FUNCTION retire() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN DELETE FROM to_whole WHERE id = NEW.id; DELETE FROM parted WHERE id = NEW.id; RETURN NULL; END $$;
+SELECT bloom_delete_duplicates('parted', '{k}', foreign_keys => 'repoint');
+SELECT array_agg(id ORDER BY id) FROM parted WHERE k = 3;
+
 -- A reference does not move to a value that its column would round.
 CREATE TABLE moments (at timestamp PRIMARY KEY, k int);
 INSERT INTO moments VALUES ('2024-01-01 10:00', 1), ('2024-02-02', 1), ('2024-01-01', 2);

@@ -188,6 +188,21 @@ INSERT INTO once VALUES (100), (100), (101), (100);
 RESET ALL;
 SELECT count(*), count(DISTINCT k) AS keys FROM index_basics.once;
 
+-- A build reports its progress.
+CREATE TABLE watched AS SELECT generate_series(1, 1000) AS k;
+CREATE FUNCTION watch(k int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+BEGIN
+    IF k = 1000 THEN
+        PERFORM pg_stat_clear_snapshot();
+        RAISE NOTICE '%', (SELECT (phase, blocks_done, blocks_total > blocks_done)
+            FROM pg_stat_progress_create_index WHERE pid = pg_backend_pid());
+    END IF;
+    RETURN k;
+END $$;
+CREATE INDEX ON watched USING bloom_filter (watch(k));
+DROP TABLE watched;
+DROP FUNCTION watch;
+
 SET client_min_messages = warning;
 DROP SCHEMA index_basics CASCADE;
 DROP ROLE regress_bloom_stranger;

@@ -7,7 +7,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "dedup/statements.h"
+#include "dedup/row_stores.h"
 
 /* The source's rows as the target would store them: n, which counts from 0, c1, c2 ...
  */

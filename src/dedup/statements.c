@@ -10,9 +10,7 @@
 #include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
-#include "executor/tstoreReceiver.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/plancat.h"
 #include "parser/parsetree.h"
 #include "tcop/tcopprot.h"
@@ -56,12 +54,6 @@ bloom_set_for_now(const char *name, const char *value)
 							 true, 0, false);
 }
 
-static int
-store_kilobytes(void)
-{
-	return Max(work_mem, maintenance_work_mem);
-}
-
 /* A position in our SQL would be shown in the caller's. */
 static void
 forget_position(void *unused)
@@ -70,15 +62,15 @@ forget_position(void *unused)
 }
 
 static List *
-analyze(const BloomTable *table, const char *sql)
+analyze(const BloomTable *table, RawStmt *statement, const char *sql)
 {
 	static const Oid parameter_type = BYTEAOID;
 	ErrorContextCallback callback = {error_context_stack, forget_position};
 	List *queries;
 
 	error_context_stack = &callback;
-	queries = pg_analyze_and_rewrite_fixedparams(linitial(pg_parse_query(sql)), sql,
-												 &parameter_type, 1, table->stores);
+	queries = pg_analyze_and_rewrite_fixedparams(statement, sql, &parameter_type, 1,
+												 table->stores);
 	error_context_stack = callback.previous;
 	return queries;
 }
@@ -200,8 +192,9 @@ check_rules(const BloomTable *table, List *queries, const BloomRun *options)
 uint64
 bloom_run(const BloomTable *table, const char *sql, BloomRun options)
 {
-	List *queries = analyze(table, sql);
-	bool only_reads = strncmp(sql, "SELECT", strlen("SELECT")) == 0;
+	RawStmt *statement = linitial(pg_parse_query(sql));
+	bool only_reads = IsA(statement->stmt, SelectStmt);
+	List *queries = analyze(table, statement, sql);
 	bool has_settings = only_reads || options.keeps_order;
 	int level = has_settings ? NewGUCNestLevel() : 0;
 	uint64 rows = 0;
@@ -227,60 +220,4 @@ bloom_run(const BloomTable *table, const char *sql, BloomRun options)
 	if (has_settings)
 		AtEOXact_GUC(true, level);
 	return rows;
-}
-
-DestReceiver *
-bloom_receiver_for(Tuplestorestate *rows)
-{
-	DestReceiver *receiver = CreateDestReceiver(DestTuplestore);
-
-	SetTuplestoreDestReceiverParams(receiver, rows, CurrentMemoryContext, false, NULL,
-									NULL);
-	return receiver;
-}
-
-/* Describes a column that holds the values of an expression. */
-void
-bloom_add_column(TupleDesc columns, int number, const char *name, Node *like)
-{
-	TupleDescInitEntry(columns, (AttrNumber) number, name, exprType(like),
-					   exprTypmod(like), 0);
-	TupleDescInitEntryCollation(columns, (AttrNumber) number, exprCollation(like));
-}
-
-BloomStore
-bloom_store_create(const char *name, TupleDesc columns)
-{
-	BloomStore store = palloc0(sizeof(EphemeralNamedRelationData));
-
-	store->md.name = pstrdup(name);
-	store->md.enrtype = ENR_NAMED_TUPLESTORE;
-	store->md.tupdesc = columns;
-	store->reldata = tuplestore_begin_heap(false, false, store_kilobytes());
-	return store;
-}
-
-/* Lets later statements read the store, and tells the planner its size. */
-void
-bloom_store_publish(const BloomTable *table, BloomStore store)
-{
-	store->md.enrtuples = (double) tuplestore_tuple_count(store->reldata);
-	register_ENR(table->stores, store);
-}
-
-/* Puts a query's rows into the store, and publishes it. */
-void
-bloom_store_fill(const BloomTable *table, BloomStore store, const char *sql,
-				 BloomRun options)
-{
-	options.receiver = bloom_receiver_for(store->reldata);
-	(void) bloom_run(table, sql, options);
-	bloom_store_publish(table, store);
-}
-
-void
-bloom_store_drop(const BloomTable *table, BloomStore store)
-{
-	unregister_ENR(table->stores, store->md.name);
-	tuplestore_end(store->reldata);
 }

@@ -10,6 +10,7 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
 #include "executor/tuptable.h"
 #include "miscadmin.h"
@@ -189,15 +190,44 @@ bloom_store_surplus(BloomCleanup *cleanup)
 					 (BloomRun){.unindexed = cleanup->table.members});
 }
 
-static void
+/* Returns false if the row was deleted, or has moved to another partition. */
+static bool
 find_latest_version(Oid relid, ItemPointer tid)
 {
 	Relation table = table_open(relid, NoLock);
 	TableScanDesc scan = table_beginscan_tid(table, GetActiveSnapshot());
+	TupleTableSlot *row = table_slot_create(table, NULL);
+	bool exists;
 
 	table_tuple_get_latest_tid(scan, tid);
+	exists = table_tuple_fetch_row_version(table, tid, GetActiveSnapshot(), row);
+	ExecDropSingleTupleTableSlot(row);
 	table_endscan(scan);
 	table_close(table, NoLock);
+	return exists;
+}
+
+/*
+ * Takes the surplus row's place and then the kept row's.  Without the kept row, the key
+ * would be lost.  A surplus row may be gone, unless it may only have moved.
+ */
+static void
+follow_pair(Relation table, Datum *places)
+{
+	bool has_surplus = find_latest_version(DatumGetObjectId(places[0]),
+										   (ItemPointer) DatumGetPointer(places[1]));
+	bool has_kept = find_latest_version(DatumGetObjectId(places[2]),
+										(ItemPointer) DatumGetPointer(places[3]));
+
+	if (!has_kept ||
+		(!has_surplus && table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE))
+		ereport(
+			ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+			errmsg("moving the references has removed a row of table \"%s\"",
+				   RelationGetRelationName(table)),
+			errdetail(
+				"A duplicate or its kept row was deleted, or moved to another partition."),
+			errhint("Check the triggers of the referencing tables."), errtable(table));
 }
 
 /* Corrects the stored places after our own transaction may have updated those rows. */
@@ -216,9 +246,7 @@ bloom_follow_updates(BloomCleanup *cleanup)
 	{
 		CHECK_FOR_INTERRUPTS();
 		slot_getallattrs(row);
-		for (int i = 0; i < row->tts_nvalid; i += 2)
-			find_latest_version(DatumGetObjectId(row->tts_values[i]),
-								(ItemPointer) DatumGetPointer(row->tts_values[i + 1]));
+		follow_pair(cleanup->table.relation, row->tts_values);
 		tuplestore_putvalues(cleanup->surplus->reldata, old->md.tupdesc,
 							 row->tts_values, row->tts_isnull);
 	}

@@ -5,7 +5,7 @@
 #ifndef BLOOM_SURPLUS_H
 #define BLOOM_SURPLUS_H
 
-#include "dedup/statements.h"
+#include "dedup/row_stores.h"
 
 /* Once the surplus rows are stored, SQL can join them to a table aliased t. */
 #define BLOOM_SURPLUS "bloom_surplus"
