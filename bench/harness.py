@@ -7,14 +7,18 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 END_MARK = "-- done --"
 
 # A query runs this many times, or until it has used up its seconds.
 RUNS = 5
-SECONDS_EACH = 7.0
+SECONDS_EACH = 4.0
+
+# Settings that can make the planner choose a faster plan than its own.
+SORTED = "enable_hashagg = off, parallel_tuple_cost = 0"
+HASHED = "enable_sort = off, enable_nestloop = off"
 
 
 class Session:
@@ -55,6 +59,7 @@ class Query:
     settings: str = ""  # such as "jit = off, enable_sort = off"
     before: str = ""  # untimed, as is after
     after: str = ""
+    min_runs: int = 1
 
 
 @dataclass(frozen=True)
@@ -79,9 +84,20 @@ def race(db: Session, queries: Sequence[Query]) -> list[Timing]:
     runs: list[list[Timing]] = [[] for _ in queries]
     for _ in range(RUNS):
         for query, so_far in zip(queries, runs):
-            if sum(timing.seconds for timing in so_far) < SECONDS_EACH:
+            spent = sum(timing.seconds for timing in so_far)
+            if spent < SECONDS_EACH or len(so_far) < query.min_runs:
                 so_far.append(time_once(db, query))
     return [sorted(each, key=lambda t: t.seconds)[(len(each) - 1) // 2] for each in runs]
+
+
+def forced_plans(db: Session, query: Query, plans: Sequence[str]) -> list[Query]:
+    """The query without JIT, in the planner's own plan and each other that can be forced."""
+    by_plan: dict[str, Query] = {}
+    for plan in ["", *plans]:
+        forced = replace(query, settings=f"{query.settings}, jit = off, {plan}")
+        explain = Query(f"EXPLAIN (COSTS OFF) {query.sql}", forced.settings)
+        by_plan.setdefault(time_once(db, explain).result, forced)
+    return list(by_plan.values())
 
 
 def require_same(timings: Sequence[Timing]) -> None:

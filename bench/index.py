@@ -12,14 +12,13 @@ from harness import (
     amount,
     duration,
     heading,
-    peak_megabytes,
     race,
     ratio,
     require_same,
     row,
 )
 from tables import undone
-from unchanged import ON
+from unchanged import ON, peak_of
 
 PARTITIONS = 24
 NEW = "FROM incoming b WHERE NOT EXISTS (SELECT FROM history h WHERE h.k = b.k)"
@@ -231,13 +230,12 @@ def index_builds(db: Session, rows: int) -> None:
             for method in ("btree", "bloom_filter")
         ]
         btree, ours = race(db, [Query(sql, after="DROP INDEX built_k") for sql in builds])
-        fresh = Session()
         row(
             label,
             duration(btree.seconds),
             duration(ours.seconds),
             ratio(btree.seconds, ours.seconds),
             ratio(int(btree.result), int(ours.result)),
-            f"{peak_megabytes(fresh, lambda: fresh.run(builds[1])):.0f}",
+            peak_of(Query(builds[1])),
         )
         db.run("DROP TABLE built")

@@ -1,23 +1,29 @@
 """The same SQL with the planner's rules off and on. The speed-up is the first over the second."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness import (
+    HASHED,
+    SORTED,
     Query,
     Session,
     amount,
     duration,
+    forced_plans,
     heading,
     peak_megabytes,
     race,
     ratio,
     require_same,
     row,
+    time_once,
 )
 
 ON = "pg_bloom.accelerate = on"
@@ -59,6 +65,8 @@ NO_GAIN = {
     "few groups": """SELECT count(*) FROM (
         SELECT kind FROM events GROUP BY kind HAVING count(*) > 1) g""",
     "few groups, `DISTINCT`": "SELECT count(*) FROM (SELECT DISTINCT note FROM events) d",
+    "every key twice, `DISTINCT`": "SELECT count(*) FROM (SELECT DISTINCT k FROM pairs) d",
+    "every key twice, `count(DISTINCT)`": "SELECT count(DISTINCT k) FROM pairs",
     "a tiny batch and an index": """SELECT count(*) FROM tiny b
         WHERE NOT EXISTS (SELECT FROM indexed_events e WHERE e.k = b.k)""",
     "a batch 100 times its estimate": """SELECT count(*) FROM underrated b
@@ -86,6 +94,15 @@ def cells(off: float, on: float) -> list[str]:
     return [duration(off), duration(on), ratio(off, on)]
 
 
+def beside_best(db: Session, plain: Query, ours: Sequence[Query]) -> tuple[float, float, list[float]]:
+    """The times of the plain query in its own plan and in its best, and those of ours."""
+    theirs = [plain, *forced_plans(db, plain, (SORTED, HASHED))]
+    timings = race(db, [*theirs, *ours])
+    require_same(timings)
+    seconds = [timing.seconds for timing in timings]
+    return seconds[0], min(seconds[: len(theirs)]), seconds[len(theirs) :]
+
+
 def make_events(db: Session, size: int) -> None:
     for table, key in (("events", f"with_repeats(n, {size})"), ("clean", "n")):
         db.create(table, f"SELECT (event({key}, n)).* FROM generate_series(1, {size}) n")
@@ -97,19 +114,25 @@ def make_events(db: Session, size: int) -> None:
 
 
 def statements(db: Session, rows: int) -> None:
+    make_events(db, rows // 100)
+    small = {label: off_and_on(db, sql) for label, sql in STATEMENTS.items()}
+    db.run("DROP TABLE events, clean, batch")
+
     make_events(db, rows // 2)
     heading(
-        f"Unchanged SQL: a table of {amount(rows // 2)} rows, a batch of {amount(rows // 20)}",
+        f"A table of {amount(rows // 2)} rows, a batch of {amount(rows // 20)}",
         "statement",
         "off",
         "on",
         "speed-up",
-        "off, at 4MB",
-        "on",
-        "speed-up",
+        "over the best plan",
+        "at 4MB",
+        f"at {amount(rows // 100)} rows",
     )
     for label, sql in STATEMENTS.items():
-        row(label, *cells(*off_and_on(db, sql)), *cells(*off_and_on(db, sql, DEFAULT_MEMORY)))
+        off, best, (on,) = beside_best(db, as_query(sql, ""), [as_query(sql, ON)])
+        at_default = off_and_on(db, sql, DEFAULT_MEMORY)
+        row(label, *cells(off, on), ratio(best, on), ratio(*at_default), ratio(*small[label]))
 
     # Without the rules it would take days.
     heading("`NOT IN`, with the rules on", "work_mem", "`NOT EXISTS`", "`NOT IN`", "ratio")
@@ -130,6 +153,7 @@ def no_gain(db: Session, rows: int) -> None:
     db.create("kinds", "SELECT n AS kind, 'kind' AS label FROM generate_series(0, 999) n")
     db.create("indexed_events", "TABLE events")
     db.run("CREATE INDEX ON indexed_events (k)")
+    db.create("pairs", f"SELECT random_key(n % {rows // 4}) AS k FROM generate_series(1, {rows // 2}) n")
     db.create("tiny", "TABLE batch LIMIT 1000")
     misjudged_table(db, "underrated", "SELECT k FROM clean", 0.01)
     misjudged_table(db, "overrated", f"TABLE batch LIMIT {rows // 2000}", 100)
@@ -137,7 +161,7 @@ def no_gain(db: Session, rows: int) -> None:
     heading("Where nothing can be gained", "case", "off", "on", "speed-up")
     for label, sql in NO_GAIN.items():
         row(label, *cells(*off_and_on(db, sql)))
-    db.run("DROP TABLE indexed_events, underrated, events, clean")
+    db.run("DROP TABLE indexed_events, underrated, pairs, events, clean")
 
 
 def short_queries(db: Session, rows: int) -> None:
@@ -149,6 +173,7 @@ def duckdb_seconds(db: Session, table: str, sql: str) -> tuple[float, str]:
     """The median time on two threads with the rows in memory, and the result."""
     with tempfile.TemporaryDirectory() as folder:
         db.run(f"\\copy {table} TO '{folder}/rows.csv' (FORMAT csv, HEADER)")
+        os.sync()
         script = f"""SET threads = 2; SET temp_directory = '{folder}';
             CREATE TABLE {table} AS FROM '{folder}/rows.csv';\n.timer on\n"""
         output = subprocess.run(
@@ -161,34 +186,45 @@ def duckdb_seconds(db: Session, table: str, sql: str) -> tuple[float, str]:
     return sorted(map(float, re.findall(r"real ([\d.]+)", output)))[1], output.splitlines()[0]
 
 
+def peak_of(query: Query) -> str:
+    """In a new session, since a process keeps some of the memory that it has freed."""
+    fresh = Session()
+    fresh.run("LOAD 'pg_bloom'")
+    return f"{peak_megabytes(fresh, lambda: time_once(fresh, query)):.0f}"
+
+
 def people(db: Session, rows: int) -> None:
     db.create("people", f"SELECT * FROM people({rows * 5})")
-    sql = """SELECT count(*), sum(n) FROM (
-        SELECT name, born, count(*) AS n FROM people GROUP BY name, born HAVING count(*) > 1) found"""
+    template = """SELECT count(*), sum(n) FROM (SELECT name, born, count(*) AS n
+        FROM people {} GROUP BY name, born HAVING count(*) > 1) found"""
+    probe = """WHERE bloom_contains(
+        (SELECT bloom_duplicates_agg((name, born)) FROM people), (name, born))"""
+    sql = template.format("")
+    ours = {
+        "unchanged SQL": Query(sql, ON, min_runs=3),
+        "with its own filter": Query(template.format(probe), min_runs=3),
+    }
     heading(
         f"Repeats among {amount(rows * 5)} person records",
-        "work_mem",
-        "off",
-        "on",
+        "query",
+        "time",
         "speed-up",
-        "peak MB of a process, on",
+        "over the best plan",
+        "peak MB",
     )
-    times = []
-    for label, settings in (("64MB", ""), ("4MB", DEFAULT_MEMORY)):
-        times.append(off_and_on(db, sql, settings))
-
-        # A new session, since a process keeps some of the memory that it has freed.
-        fresh = Session()
-        fresh.run(f"LOAD 'pg_bloom'; SET {ON}; SET work_mem = '{label}'")
-        row(label, *cells(*times[-1]), f"{peak_megabytes(fresh, lambda: fresh.run(sql)):.0f}")
+    peaks = [peak_of(query) for query in ours.values()]
+    off, best, times = beside_best(db, Query(sql), list(ours.values()))
+    row("plain SQL", duration(off), "", "", "")
+    row("plain SQL, best plan", duration(best), "", "", "")
+    for label, seconds, peak in zip(ours, times, peaks):
+        row(label, duration(seconds), ratio(off, seconds), ratio(best, seconds), peak)
 
     if shutil.which("duckdb"):
         seconds, result = duckdb_seconds(db, "people", sql)
-        if result != db.run(f"SET {ON}; {sql}; RESET pg_bloom.accelerate"):
+        if result != time_once(db, Query(sql, ON)).result:
             sys.exit(f"error: DuckDB's result differs: {result}")
         version = subprocess.check_output(["duckdb", "-version"], text=True).split()[0]
-        heading("The same beside DuckDB", "version", "DuckDB", "ours, at 64MB", "speed-up")
-        row(version, *cells(seconds, times[0][1]))
+        row(f"DuckDB {version}", duration(seconds), ratio(off, seconds), ratio(best, seconds), "")
     else:
         print("Going on without DuckDB: no duckdb program is on the PATH", file=sys.stderr)
     db.run("DROP TABLE people")
