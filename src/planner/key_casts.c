@@ -6,7 +6,7 @@
  * But our functions take any type, so a varchar that an inlined function has made a
  * char(n) would arrive as a varchar, and its trailing blanks would count.
  *
- * Whether a cast is shown changes nothing else: equal() ignores it.
+ * Showing a cast does not disturb the planner, since equal() ignores that.
  */
 #include "postgres.h"
 
@@ -23,7 +23,8 @@ show_casts(Node *node, void *unused)
 	RelabelType *relabel = (RelabelType *) node;
 	FuncExpr *call = (FuncExpr *) node;
 
-	if (node == NULL)
+	/* The server recognizes "CASE x WHEN" only if the casts of x stay implicit. */
+	if (node == NULL || IsA(strip_implicit_coercions(node), CaseTestExpr))
 		return false;
 	if (IsA(node, RelabelType) &&
 		relabel->resulttype != exprType((Node *) relabel->arg))
@@ -59,7 +60,15 @@ show_in_calls(Node *node, void *unused)
 	return expression_tree_walker(node, show_in_calls, NULL);
 }
 
-/* For aggregates and @> ANY, which the planner does not pass to a support function. */
+/* The next two are for aggregates and @> ANY, which no support function gets to see. */
+void
+bloom_show_casts_in_table(RelOptInfo *table)
+{
+	(void) show_in_calls((Node *) table->baserestrictinfo, NULL);
+	(void) show_in_calls((Node *) table->joininfo, NULL);
+}
+
+/* A join of partitions will copy its conditions from the partitioned tables. */
 void
 bloom_show_casts_in_query(PlannerInfo *root)
 {
@@ -69,9 +78,7 @@ bloom_show_casts_in_query(PlannerInfo *root)
 	{
 		RelOptInfo *rel = root->simple_rel_array[i];
 
-		if (rel == NULL || rel->fdwroutine == NULL)
-			continue;
-		(void) show_in_calls((Node *) rel->baserestrictinfo, NULL);
-		(void) show_in_calls((Node *) rel->joininfo, NULL);
+		if (rel && rel->reloptkind == RELOPT_BASEREL)
+			(void) show_in_calls((Node *) rel->joininfo, NULL);
 	}
 }

@@ -8,6 +8,7 @@
 #include "nodes/pathnodes.h"
 
 extern void bloom_show_casts(FuncExpr *call);
+extern void bloom_show_casts_in_table(RelOptInfo *table);
 extern void bloom_show_casts_in_query(PlannerInfo *root);
 
 #endif

@@ -16,6 +16,7 @@
 #include "planner/citus.h"
 #include "planner/computed_filters.h"
 #include "planner/files_paths.h"
+#include "planner/key_casts.h"
 #include "planner/large_constants.h"
 #include "planner/node_paths.h"
 #include "planner/planner_hooks.h"
@@ -169,6 +170,8 @@ plan_relation(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
 {
 	if (next_pathlist_hook)
 		next_pathlist_hook(root, rel, rti, rte);
+	if (rel->fdwroutine)
+		bloom_show_casts_in_table(rel);
 	if (rel->rtekind != RTE_RELATION)
 		bloom_mind_computed_filters(root, rel);
 	if (bloom_enable_scan)

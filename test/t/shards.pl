@@ -153,6 +153,8 @@ is(sorted($by_keys), $new_ids, 'a list of keys: exact');
 $shards{east}->safe_psql('postgres', q{CREATE TABLE padded AS SELECT 'a '::varchar AS v, 1 AS n});
 sql(q{
 	CREATE FOREIGN TABLE padded (v varchar, n int) SERVER east;
+	CREATE TABLE parted (v varchar, n int) PARTITION BY LIST (n);
+	CREATE FOREIGN TABLE part_1 PARTITION OF parted FOR VALUES IN (1) SERVER east OPTIONS (table_name 'padded');
 	CREATE FUNCTION unpadded(key bpchar) RETURNS bpchar IMMUTABLE RETURN key});
 for (
 	q{SELECT count(*) = 1 FROM padded WHERE bloom_contains(bloom_add(NULL, 'a'), unpadded(v))},
@@ -167,12 +169,22 @@ for (
 		ON bloom_add(NULL, rtrim(a.v)) @> ANY (ARRAY[unpadded(b.v)])},
 	q{SELECT count(*) = 1 FROM padded WHERE bloom_contains_each(bloom_add(NULL, 'a'), ARRAY[unpadded(v)]) = '{t}'},
 	q{SELECT count(*) = 1 FROM padded WHERE bloom_add_all(NULL, ARRAY[unpadded(v)]) @> rtrim(v)},
+	q{SELECT count(*) = 1 FROM parted WHERE bloom_add(NULL, rtrim(v)) @> ANY (ARRAY[unpadded(v)])},
+	q{SELECT count(*) = 1 FROM padded
+		WHERE bloom_add(NULL, 'a') @> CASE v WHEN 'b' THEN NULL ELSE unpadded(v) END},
 	q{SELECT bloom_agg(unpadded(v)) @> 'a'::text FROM padded},
 	q{SELECT (SELECT bloom_agg((unpadded(v), n)) FROM padded) @> ('a'::text, 1)})
 {
 	is(sql($_), 't', "an implicit cast: $_");
 	like(plan_of($_), qr/Remote SQL: .*v::bpchar/, 'it is sent');
 }
+
+my $partitionwise = q{SELECT count(*) FROM parted a JOIN parted b
+	ON a.n = b.n AND bloom_add(NULL, rtrim(a.v)) @> ANY (ARRAY[unpadded(b.v)])};
+my $by_partitions = q{SET enable_partitionwise_join = on;
+	SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_nestloop = off;};
+is(sql("$by_partitions $partitionwise"), 1, 'an implicit cast in a join of partitions');
+like(sql("$by_partitions EXPLAIN VERBOSE $partitionwise"), qr/Remote SQL: .*JOIN.*v::bpchar/, 'it is sent');
 
 my $types = q{CREATE EXTENSION citext; CREATE TYPE mood AS ENUM ('calm'); CREATE DOMAIN positive AS int;};
 $shards{east}->safe_psql('postgres',
