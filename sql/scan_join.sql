@@ -66,5 +66,12 @@ FROM (VALUES
 	('out: a clause on t', 'SELECT id, k FROM filters, t WHERE id < 5 AND f @> k AND k > 9')
 ) cases (name, query);
 
+-- It is also preferred to workers that would probe a row at a time.
+RESET enable_material;
+SET max_parallel_workers_per_gather = 1;
+SET min_parallel_table_scan_size = 0;
+SET parallel_setup_cost = 0;
+SELECT plan_of('SELECT count(*) FROM filters, t WHERE id = 1 AND f @> k', true)::text ~ 'BloomScan';
+
 DROP TABLE t, filters, parted;
 DROP FUNCTION outcome, plan_of, shape;

@@ -29,10 +29,7 @@
 #include "planner/rereading.h"
 #include "planner/scan_paths.h"
 
-/* What a BloomPrune costs, as a share of the Seq Scan that it replaces. */
-#define SCAN_COST_SHARE 0.3
-
-/* And what a scan with an access is expected to cost. */
+/* What a scan with an access is expected to cost, as a share of the one it replaces. */
 #define ACCESS_COST_SHARE 0.01
 
 static Path *prune(const BloomKeyed *keyed, BloomPruneRequest *request, bool rows_pay);
@@ -87,7 +84,8 @@ pruning_node(const BloomKeyed *keyed, BloomPruneRequest *request, bool is_scan)
 	if (is_scan)
 	{
 		request->scans++;
-		like.total_cost = Max(SCAN_COST_SHARE * like.total_cost, like.startup_cost);
+		like.total_cost =
+			Max(BLOOM_SCAN_COST_SHARE * like.total_cost, like.startup_cost);
 		return bloom_scan_node_path(&like, &bloom_prune_methods, settings, expressions);
 	}
 	like.parallel_aware = false;

@@ -9,6 +9,7 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
@@ -241,6 +242,19 @@ joins_by_probe(PlannerInfo *root, List *clauses, RelOptInfo *outer, RelOptInfo *
 		   bms_equal(pull_varnos(root, (Node *) probe.keys), inner->relids);
 }
 
+/* At its old cost, it would lose to a parallel loop that probes a row at a time. */
+static void
+recost_loop(JoinPath *loop)
+{
+	Cost scans = loop->outerjoinpath->rows * BLOOM_SCAN_COST_SHARE *
+				 loop->innerjoinpath->total_cost;
+
+	loop->path.total_cost =
+		Min(loop->path.total_cost, loop->path.startup_cost +
+									   loop->outerjoinpath->total_cost + scans +
+									   cpu_tuple_cost * loop->path.rows);
+}
+
 /*
  * Where a nested loop scans the table for each filter and then probes, let the
  * scan probe.  The table must have no clause of its own, as the probe might be
@@ -281,6 +295,8 @@ bloom_offer_inner_scan(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer,
 			loop->innerjoinpath = scan_path_like(scan);
 			loop->innerjoinpath->param_info = parameters;
 			loop->joinrestrictinfo = NIL;
+			if (inner->partial_pathlist != NIL)
+				recost_loop(loop);
 		}
 	}
 }

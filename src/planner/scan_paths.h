@@ -7,6 +7,9 @@
 
 #include "nodes/pathnodes.h"
 
+/* What a scan that probes a page at a time costs, as a share of a Seq Scan. */
+#define BLOOM_SCAN_COST_SHARE 0.3
+
 extern bool bloom_changes_claimed_table(PlannerInfo *root);
 extern bool bloom_is_heap(PlannerInfo *root, RelOptInfo *rel);
 extern bool bloom_is_large_heap(PlannerInfo *root, RelOptInfo *rel);
